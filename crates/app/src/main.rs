@@ -1,0 +1,3 @@
+//! The `spinflip` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Distances, redshift and frequency, linear power and growth.

@@ -1,0 +1,27 @@
+#![doc = include_str!("../README.md")]
+
+#[cfg(feature = "chains")]
+pub mod chains;
+#[cfg(feature = "cube")]
+pub mod cube;
+mod error;
+#[cfg(feature = "feko")]
+pub mod feko;
+#[cfg(feature = "fits")]
+pub mod fits;
+#[cfg(feature = "hdf5")]
+pub mod hdf5;
+#[cfg(feature = "healpix")]
+pub mod healpix;
+#[cfg(feature = "image")]
+pub mod image;
+#[cfg(feature = "lightcone")]
+pub mod lightcone;
+#[cfg(feature = "npy")]
+pub mod npy;
+#[cfg(feature = "spectra")]
+pub mod spectra;
+#[cfg(feature = "table")]
+pub mod table;
+
+pub use error::FormatError;

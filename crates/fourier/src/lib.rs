@@ -1,0 +1,1 @@
+//! n-D FFTs, windows, k-binning and Gaussian random fields.

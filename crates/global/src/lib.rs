@@ -1,0 +1,3 @@
+//! Simulation and Bayesian fitting of the global 21-cm signal.
+
+pub mod sky;

@@ -1,0 +1,1 @@
+//! The sky, the antenna and simulated observations.

@@ -1,0 +1,3 @@
+//! Gaussian-process foreground removal on 21-cm visibility cubes.
+
+pub mod mock;

@@ -1,0 +1,1 @@
+//! Drawn test cubes.

@@ -1,0 +1,1 @@
+//! Gaussian-process kernels, their algebra, and fast Gaussian likelihoods.

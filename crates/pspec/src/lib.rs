@@ -1,0 +1,1 @@
+//! Visibility cubes from images, flagging, and 21-cm power spectra.

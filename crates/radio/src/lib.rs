@@ -1,0 +1,11 @@
+#![doc = include_str!("../README.md")]
+
+pub mod antenna;
+pub mod beam;
+pub mod constants;
+pub mod coords;
+pub mod cube;
+pub mod image;
+pub mod sky_map;
+pub mod spectra;
+pub mod time;

@@ -1,0 +1,1 @@
+//! The `sky_map` vocabulary.

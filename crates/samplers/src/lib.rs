@@ -1,0 +1,1 @@
+//! Nested sampling, MCMC and MAP estimation for cheap likelihoods.
