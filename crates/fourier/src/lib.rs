@@ -1,1 +1,15 @@
-//! n-D FFTs, windows, k-binning and Gaussian random fields.
+#![doc = include_str!("../README.md")]
+
+mod bins;
+mod fft;
+mod field;
+mod grid;
+mod power;
+mod window;
+
+pub use bins::{Bins, BinsError};
+pub use fft::{ComplexFft, Float, RealFft};
+pub use field::Amplitudes;
+pub use grid::{GridError, PeriodicBox, signed_index};
+pub use power::PowerEstimator;
+pub use window::{Window, WindowError};
