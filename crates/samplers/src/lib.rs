@@ -1,1 +1,28 @@
-//! Nested sampling, MCMC and MAP estimation for cheap likelihoods.
+#![doc = include_str!("../README.md")]
+
+mod checkpoint;
+mod error;
+mod evaluator;
+mod model;
+mod nested;
+mod points;
+mod posterior;
+mod prior;
+mod run;
+mod samples;
+mod settings;
+mod target;
+mod warning;
+
+pub use checkpoint::Checkpoint;
+pub use error::SampleError;
+pub use model::{Failure, FnModel, Model, Parameter};
+pub use nested::NestedRun;
+pub use posterior::{
+    ChainDiagnostics, Chains, Edge, Evidence, EvidenceKind, ImportanceDiagnostics, Mode, Posterior, Side,
+};
+pub use prior::{Prior, PriorError, Quantile};
+pub use run::{Control, sample};
+pub use samples::{Samples, Summary};
+pub use settings::{MapSettings, McmcAlgorithm, McmcSettings, Method, NestedSettings, Settings};
+pub use warning::Warning;

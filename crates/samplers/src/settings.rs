@@ -1,0 +1,189 @@
+//! The choice of method, and each method's options.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+use crate::SampleError;
+
+/// How to explore the posterior.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// Nested sampling, refined by importance sampling. It gives the evidence and finds separate modes.
+    #[default]
+    Nested,
+    /// Markov chains, run until they converge. They give no evidence.
+    Mcmc,
+    /// The posterior's maximum, and a Gaussian (Laplace) approximation around it.
+    Map,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl FromStr for Method {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(text.to_lowercase().into_deserializer())
+    }
+}
+
+/// Everything that decides a run's result, apart from the model and the seed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The method.
+    pub method: Method,
+    /// The most likelihood calls. A run that reaches the limit returns what it has, marked as not converged.
+    pub max_calls: u64,
+    /// Options of [`Method::Nested`].
+    pub nested: NestedSettings,
+    /// Options of [`Method::Mcmc`].
+    pub mcmc: McmcSettings,
+    /// Options of [`Method::Map`].
+    pub map: MapSettings,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            max_calls: 200_000_000,
+            nested: NestedSettings::default(),
+            mcmc: McmcSettings::default(),
+            map: MapSettings::default(),
+        }
+    }
+}
+
+impl From<Method> for Settings {
+    fn from(method: Method) -> Self {
+        Self { method, ..Self::default() }
+    }
+}
+
+/// Options of nested sampling.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NestedSettings {
+    /// The live points of the first pass; by default they follow the dimension. More of them find smaller modes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live_points: Option<usize>,
+    /// The run goes on until the standard error of log Z is at most this.
+    pub log_z_error: f64,
+    /// Importance sampling goes on until the effective sample size is at least this.
+    pub effective_samples: usize,
+    /// Whether to refine the result by importance sampling. Without it, the same error takes far more calls.
+    pub importance: bool,
+    /// Draws every new point by this many slice steps. By default most come from a region around the live points,
+    /// and the others by a number of steps that grows with the dimension.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slice_steps: Option<usize>,
+}
+
+impl Default for NestedSettings {
+    fn default() -> Self {
+        Self { live_points: None, log_z_error: 0.1, effective_samples: 1000, importance: true, slice_steps: None }
+    }
+}
+
+/// How Markov chains move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum McmcAlgorithm {
+    /// Walkers that take stretch and differential-evolution moves from each other's positions.
+    #[default]
+    Ensemble,
+    /// Independent random walks, whose Gaussian step is learnt during the warm-up.
+    Metropolis,
+}
+
+/// Options of MCMC.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McmcSettings {
+    /// How the chains move.
+    pub algorithm: McmcAlgorithm,
+    /// The number of walkers or chains; by default it follows the algorithm and the dimension.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub walkers: Option<usize>,
+    /// The effective sample size that every parameter must reach.
+    pub effective_samples: usize,
+    /// The split R-hat that no parameter may exceed.
+    pub max_r_hat: f64,
+    /// The most steps of each walker.
+    pub max_steps: usize,
+}
+
+impl Default for McmcSettings {
+    fn default() -> Self {
+        Self {
+            algorithm: McmcAlgorithm::default(),
+            walkers: None,
+            effective_samples: 1000,
+            max_r_hat: 1.01,
+            max_steps: 100_000,
+        }
+    }
+}
+
+/// Options of the MAP estimate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MapSettings {
+    /// The number of points from which the maximum is sought.
+    pub starts: usize,
+    /// The number of samples drawn from the Laplace approximation.
+    pub draws: usize,
+}
+
+impl Default for MapSettings {
+    fn default() -> Self {
+        Self { starts: 4, draws: 1000 }
+    }
+}
+
+impl Settings {
+    /// Checks the settings for a model with `dim` free parameters.
+    pub(crate) fn validate(&self, dim: usize) -> Result<(), SampleError> {
+        let Self { nested, mcmc, map, .. } = self;
+        let (dim, million) = (dim as f64, 1e6);
+        let count = |value: usize| Some(value as f64);
+        let ranges = [
+            ("max_calls", Some(self.max_calls as f64), 1.0, f64::INFINITY),
+            ("nested.live_points", nested.live_points.and_then(count), 3.0 * dim + 12.0, million),
+            ("nested.log_z_error", Some(nested.log_z_error), 1e-3, f64::INFINITY),
+            ("nested.effective_samples", count(nested.effective_samples), 1.0, million),
+            ("nested.slice_steps", nested.slice_steps.and_then(count), 1.0, million),
+            ("mcmc.walkers", mcmc.walkers.and_then(count), self.fewest_walkers(dim), 1e4),
+            ("mcmc.effective_samples", count(mcmc.effective_samples), 1.0, million),
+            ("mcmc.max_r_hat", Some(mcmc.max_r_hat), 1.0001, f64::INFINITY),
+            ("mcmc.max_steps", count(mcmc.max_steps), 16.0, f64::INFINITY),
+            ("map.starts", count(map.starts), 1.0, 1e4),
+            ("map.draws", count(map.draws), 1.0, million),
+        ];
+        for (name, value, low, high) in ranges {
+            if let Some(found) = value.filter(|value| !(low..=high).contains(value)) {
+                let expected =
+                    if high.is_finite() { format!("from {low} to {high}") } else { format!("at least {low}") };
+                return Err(SampleError::Setting { name, expected, found });
+            }
+        }
+        Ok(())
+    }
+
+    /// Each half of an ensemble must span the space.
+    fn fewest_walkers(&self, dim: f64) -> f64 {
+        match self.mcmc.algorithm {
+            McmcAlgorithm::Ensemble => 2.0 * dim + 2.0,
+            McmcAlgorithm::Metropolis => 2.0,
+        }
+    }
+}
