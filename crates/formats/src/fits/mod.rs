@@ -1,1 +1,172 @@
-//! The `fits` format.
+//! FITS files as headers, images and binary-table columns. No other module touches the library behind it.
+
+mod header;
+mod write;
+
+pub use header::Header;
+pub use write::{Precision, write_image, write_table};
+
+use std::fmt::Display;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use fitsio_pure::hdu::{self, HduInfo};
+use fitsio_pure::{bintable, gzip, image};
+use ndarray::ArrayD;
+
+use crate::FormatError;
+
+/// The most pixels in an image, which bounds what a compressed one may claim.
+const MAX_PIXELS: usize = 1 << 30;
+const SIGNATURE: &[u8; 8] = b"SIMPLE  ";
+
+/// Whether the file starts as an uncompressed FITS file does.
+pub fn is_fits(path: &Path) -> bool {
+    let mut start = [0; 8];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *SIGNATURE
+}
+
+/// A FITS file, plain or gzipped, held in memory.
+pub struct FitsFile {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    hdus: Vec<hdu::Hdu>,
+}
+
+impl FitsFile {
+    /// Reads the file and its headers.
+    pub fn open(path: &Path) -> Result<Self, FormatError> {
+        let damaged = |error| FormatError::invalid(path, format!("the FITS file is truncated or damaged ({error})"));
+        let mut bytes = std::fs::read(path).map_err(|error| FormatError::read(path, error))?;
+        if gzip::is_gzip(&bytes) {
+            bytes = gzip::decompress(&bytes).map_err(damaged)?;
+        }
+        if !bytes.starts_with(SIGNATURE) {
+            return Err(FormatError::invalid(path, "not a FITS file: it does not start with SIMPLE"));
+        }
+        let hdus = hdu::parse_fits(&bytes).map_err(damaged)?.hdus;
+        Ok(Self { path: path.into(), bytes, hdus })
+    }
+
+    /// The first header and data unit that holds pixels.
+    pub fn first_image(&self) -> Result<Hdu<'_>, FormatError> {
+        let found = self.hdus().find(|unit| !unit.shape().is_empty() && !unit.shape().contains(&0));
+        found.ok_or_else(|| FormatError::invalid(&self.path, "the FITS file holds no image"))
+    }
+
+    /// The first binary table.
+    pub fn first_table(&self) -> Result<Hdu<'_>, FormatError> {
+        let found = self.hdus().find(|unit| matches!(unit.hdu.info, HduInfo::BinaryTable { .. }));
+        found.ok_or_else(|| FormatError::invalid(&self.path, "the FITS file holds no binary table"))
+    }
+
+    /// Every header and data unit, the primary one first.
+    pub fn hdus(&self) -> impl Iterator<Item = Hdu<'_>> {
+        self.hdus.iter().map(|hdu| Hdu { file: self, hdu })
+    }
+}
+
+/// One header and its data.
+#[derive(Clone, Copy)]
+pub struct Hdu<'a> {
+    file: &'a FitsFile,
+    hdu: &'a hdu::Hdu,
+}
+
+impl Hdu<'_> {
+    /// The keywords.
+    pub fn header(&self) -> Header {
+        Header::from_cards(self.hdu.cards.clone())
+    }
+
+    /// An error about one keyword.
+    pub fn keyword_error(&self, keyword: &str, cause: impl Display) -> FormatError {
+        FormatError::invalid_at(&self.file.path, format!("keyword {keyword}"), cause)
+    }
+
+    /// The value of a keyword that must be a number.
+    pub fn require_number(&self, keyword: &str) -> Result<f64, FormatError> {
+        self.header().number(keyword).ok_or_else(|| self.keyword_error(keyword, "it is missing or is not a number"))
+    }
+
+    /// The image's shape, slowest axis first, so that `NAXIS1` is last. Empty for a table.
+    pub fn shape(&self) -> Vec<usize> {
+        image::image_dimensions(self.hdu).unwrap_or_default().into_iter().rev().collect()
+    }
+
+    /// The pixels in the order of [`shape`](Self::shape), scaled by `BSCALE` and `BZERO`, with blanks as NaN.
+    pub fn image(&self) -> Result<ArrayD<f64>, FormatError> {
+        let shape = self.shape();
+        if shape.iter().fold(1, |count: usize, &length| count.saturating_mul(length)) > MAX_PIXELS {
+            return Err(self.data_error(format!("its shape {shape:?} is over the limit of {MAX_PIXELS} pixels")));
+        }
+        let pixels = image::read_image_physical(&self.file.bytes, self.hdu).map_err(|error| self.data_error(error))?;
+        ArrayD::from_shape_vec(shape, pixels).map_err(|error| self.data_error(error))
+    }
+
+    /// The names of a binary table's columns; an unnamed one has an empty name.
+    pub fn column_names(&self) -> Result<Vec<String>, FormatError> {
+        Ok(self.columns()?.into_iter().map(|column| column.name.unwrap_or_default()).collect())
+    }
+
+    /// A numeric column, counted from 0, scaled by `TSCAL` and `TZERO`. Rows of several values are joined.
+    pub fn column(&self, index: usize) -> Result<Vec<f64>, FormatError> {
+        use bintable::BinaryColumnType::{Byte, Double, Float, Int, Logical, Long, Short};
+        let kind = self.columns()?.into_iter().nth(index).map(|column| column.col_type);
+        if !matches!(kind, Some(Byte | Double | Float | Int | Logical | Long | Short)) {
+            return Err(self.data_error(format!("column {} is missing or does not hold real numbers", index + 1)));
+        }
+        bintable::read_binary_column_physical(&self.file.bytes, self.hdu, index).map_err(|error| self.data_error(error))
+    }
+
+    fn columns(&self) -> Result<Vec<bintable::BinaryColumnDescriptor>, FormatError> {
+        let HduInfo::BinaryTable { tfields, naxis1, .. } = self.hdu.info else {
+            return Err(self.data_error("it is not a binary table"));
+        };
+        if tfields > 999 {
+            return Err(self.keyword_error("TFIELDS", "a table has at most 999 columns"));
+        }
+        let columns = bintable::parse_binary_table_columns(&self.hdu.cards, tfields).map_err(|e| self.data_error(e))?;
+        if columns.iter().fold(0, |width: usize, column| width.saturating_add(column.byte_width)) > naxis1 {
+            return Err(self.keyword_error("NAXIS1", "the columns are wider than a row"));
+        }
+        Ok(columns)
+    }
+
+    fn data_error(&self, cause: impl Display) -> FormatError {
+        FormatError::invalid_at(&self.file.path, format!("data at byte {}", self.hdu.data_start), cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array3;
+
+    use super::*;
+
+    #[test]
+    fn images_and_tables_round_trip_and_truncation_is_reported() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file.fits");
+        let header = Header::new().with_text("OBJECT", "it's\nö").with_number("CDELT1", -0.1).with_integer("NSIDE", 2);
+        write_table(&path, &header, &[("A", &[1.0, 2.0]), ("B", &[0.1, 0.2])]).unwrap();
+        let file = FitsFile::open(&path).unwrap();
+        let table = file.first_table().unwrap();
+        assert_eq!(
+            (table.column_names().unwrap(), table.column(1).unwrap()),
+            (vec!["A".into(), "B".into()], vec![0.1, 0.2])
+        );
+        assert_eq!(table.header().text("OBJECT"), Some("it's??"));
+        assert!(file.first_image().is_err() && table.column(2).is_err());
+
+        let pixels = Array3::from_shape_fn((2, 30, 40), |(a, b, c)| (100 * a + b) as f64 + 0.1 * c as f64).into_dyn();
+        write_image(&path, &header, pixels.view(), Precision::Double).unwrap();
+        let file = FitsFile::open(&path).unwrap();
+        let unit = file.first_image().unwrap();
+        assert_eq!(unit.image().unwrap(), pixels);
+        assert_eq!(["NAXIS1", "CDELT1", "NSIDE"].map(|key| unit.require_number(key).unwrap()), [40.0, -0.1, 2.0]);
+
+        std::fs::write(&path, &file.bytes[..4000]).unwrap();
+        assert!(FitsFile::open(&path).err().unwrap().to_string().contains("truncated"));
+    }
+}

@@ -1,1 +1,10 @@
-//! The `image` format.
+//! Sky images and primary beams in FITS, with the keywords of WSClean and CASA.
+
+mod axes;
+mod read;
+#[cfg(test)]
+mod tests;
+mod write;
+
+pub use read::{read_beam, read_images};
+pub use write::write_images;

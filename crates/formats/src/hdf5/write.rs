@@ -1,0 +1,106 @@
+//! Writing: contiguous, little-endian and uncompressed, which every HDF5 reader opens.
+
+use std::path::{Path, PathBuf};
+
+use ndarray::ArrayViewD;
+use num_complex::Complex64;
+use rust_hdf5::{DatatypeMessage, H5File, H5Type, Hdf5Error};
+
+use super::Attribute;
+use crate::FormatError;
+
+/// An HDF5 file being written. Make a group before its members, and end with [`finish`](Self::finish).
+pub struct Hdf5Writer {
+    file: H5File,
+    path: PathBuf,
+}
+
+impl Hdf5Writer {
+    /// Creates or replaces the file. It holds no time stamps, so equal contents give equal bytes.
+    pub fn create(path: &Path) -> Result<Self, FormatError> {
+        let file = H5File::options().no_locking().track_times(false).create(path).map_err(failure(path))?;
+        Ok(Self { file, path: path.into() })
+    }
+
+    /// Makes a group with these attributes; `/` gives the root its attributes.
+    pub fn group(&self, name: &str, attributes: &[(&str, Attribute)]) -> Result<(), FormatError> {
+        let write = || {
+            let group = if name == "/" { self.file.root_group() } else { self.file.create_group(name)? };
+            attributes.iter().try_for_each(|(name, value)| match value {
+                Attribute::Integers(values) if values.len() != 1 => group.set_attr_array_numeric(name, values),
+                Attribute::Floats(values) if values.len() != 1 => group.set_attr_array_numeric(name, values),
+                _ => {
+                    let (datatype, bytes) = scalar(value);
+                    group.set_attr_typed(name, datatype, bytes)
+                }
+            })
+        };
+        write().map_err(failure(&self.path))
+    }
+
+    /// Writes a dataset of floats.
+    pub fn floats(
+        &self,
+        name: &str,
+        values: ArrayViewD<f64>,
+        attributes: &[(&str, Attribute)],
+    ) -> Result<(), FormatError> {
+        let flat: Vec<f64> = values.iter().copied().collect();
+        self.dataset(name, values.shape(), &flat, attributes).map_err(failure(&self.path))
+    }
+
+    /// Writes a dataset of complex numbers, as the compound `{r, i}` of h5py and PyTables.
+    pub fn complex(
+        &self,
+        name: &str,
+        values: ArrayViewD<Complex64>,
+        attributes: &[(&str, Attribute)],
+    ) -> Result<(), FormatError> {
+        let flat: Vec<_> = values.iter().map(|z| rust_hdf5::Complex64 { re: z.re, im: z.im }).collect();
+        self.dataset(name, values.shape(), &flat, attributes).map_err(failure(&self.path))
+    }
+
+    /// Completes the file.
+    pub fn finish(self) -> Result<(), FormatError> {
+        self.file.close_no_sync().map_err(failure(&self.path))
+    }
+
+    fn dataset<T: H5Type>(
+        &self,
+        name: &str,
+        shape: &[usize],
+        values: &[T],
+        attributes: &[(&str, Attribute)],
+    ) -> Result<(), Hdf5Error> {
+        let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
+        let dataset = self.file.new_dataset::<T>().shape(shape).create(name)?;
+        dataset.write_raw(values)?;
+        attributes.iter().try_for_each(|(name, value)| match value {
+            Attribute::Integers(values) if values.len() != 1 => {
+                dataset.new_attr::<i64>().shape([values.len() as u64]).create(name)?.write_array(values)
+            }
+            Attribute::Floats(values) if values.len() != 1 => {
+                dataset.new_attr::<f64>().shape([values.len() as u64]).create(name)?.write_array(values)
+            }
+            _ => {
+                let (datatype, bytes) = scalar(value);
+                dataset.set_attr_typed(name, datatype, bytes)
+            }
+        })
+    }
+}
+
+/// The type and bytes of a string or of one number. Strings have a fixed length, which PyTables needs.
+fn scalar(value: &Attribute) -> (DatatypeMessage, Vec<u8>) {
+    match value {
+        Attribute::Text(text) => {
+            (DatatypeMessage::fixed_string_utf8(text.len() as u32 + 1), [text.as_bytes(), &[0]].concat())
+        }
+        Attribute::Integers(values) => (DatatypeMessage::i64_type(), values[0].to_le_bytes().into()),
+        Attribute::Floats(values) => (DatatypeMessage::f64_type(), values[0].to_le_bytes().into()),
+    }
+}
+
+fn failure(path: &Path) -> impl Fn(Hdf5Error) -> FormatError {
+    move |error| FormatError::write(path, if let Hdf5Error::Io(io) = error { io } else { std::io::Error::other(error) })
+}

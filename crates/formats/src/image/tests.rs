@@ -1,0 +1,45 @@
+use ndarray::{Array2, Array4};
+use spinflip_radio::image::{Image, Unit};
+
+use super::*;
+use crate::fits::{Header, Precision, write_image};
+
+#[test]
+fn images_of_even_and_odd_size_round_trip() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("image.fits");
+    for side in [6, 7] {
+        let images = [150e6, 150.5e6].map(|freq_hz| Image {
+            pixels: Array2::from_shape_fn((side, side), |(row, column)| freq_hz + (10 * row + column) as f64),
+            unit: Unit::Kelvin,
+            pixel_rad: 0.25_f64.to_radians(),
+            ra_deg: 10.0,
+            dec_deg: -27.0,
+            freq_hz,
+            channel_width_hz: 0.5e6,
+            visibility_count: Some(100.0),
+            beam_area_sr: None,
+        });
+        write_images(&path, &images).unwrap();
+        assert_eq!(read_images(&path).unwrap(), images);
+    }
+}
+
+#[test]
+fn an_oblong_mirrored_cube_with_stokes_before_frequency_is_put_in_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("image.fits");
+    let mut pixels = Array4::zeros((3, 2, 6, 10));
+    // One pixel east and two north of the reference pixel, in the last channel; the second Stokes plane is a decoy.
+    pixels[[2, 0, 5, 5]] = 4.0;
+    pixels[[2, 1, 3, 4]] = 9.0;
+    let numbers =
+        [("CDELT1", 0.1), ("CDELT2", 0.1), ("CRPIX1", 5.0), ("CRPIX2", 4.0), ("CRVAL4", 140.0), ("CDELT4", 0.5)];
+    let texts = [("CTYPE3", "STOKES"), ("CTYPE4", "FREQ"), ("CUNIT4", "MHz"), ("BUNIT", "mK")];
+    let header = numbers.iter().fold(Header::new(), |header, (key, value)| header.with_number(key, *value));
+    let header = texts.iter().fold(header, |header, (key, value)| header.with_text(key, value));
+    write_image(&path, &header, pixels.view().into_dyn(), Precision::Single).unwrap();
+    let images = read_images(&path).unwrap();
+    assert_eq!((images.len(), images[2].freq_hz, images[2].pixels.dim()), (3, 141e6, (6, 6)));
+    assert_eq!((images[2].pixels[[5, 2]], images[2].pixels.sum()), (4e-3, 4e-3));
+}
