@@ -1,0 +1,114 @@
+//! The points of a process, their distinct lags, and where each lag falls in the matrix.
+
+use std::collections::HashMap;
+
+use crate::error::check_each;
+use crate::linalg::{Blocks, Quad, WIDTH};
+use crate::{Domain, KernelError};
+
+/// The points at which a covariance is evaluated.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    points: Vec<f64>,
+    lags: Vec<f64>,
+    /// The index in `lags` of each of [`pairs`](Self::pairs).
+    lag_of_pair: Vec<u32>,
+    /// The distinct sets of four lags among the columns of the matrix's blocks. An even grid has about one for
+    /// each point, so the matrix is filled by copying whole vectors.
+    patterns: Vec<[u32; WIDTH]>,
+    pattern_of_quad: Vec<u32>,
+}
+
+/// The place of an element in a lower triangle that is listed row by row.
+pub(super) fn pair_index(row: usize, column: usize) -> usize {
+    let (row, column) = (row.max(column), row.min(column));
+    row * (row + 1) / 2 + column
+}
+
+impl Grid {
+    /// The most points in one process. A matrix of this size takes 134 MB.
+    pub const MAX_POINTS: usize = 4096;
+
+    pub(crate) fn new(points: &[f64]) -> Result<Self, KernelError> {
+        if !(1..=Self::MAX_POINTS).contains(&points.len()) {
+            return Err(KernelError::PointCount { found: points.len(), limit: Self::MAX_POINTS });
+        }
+        check_each("point", points, Domain::REAL)?;
+        let (lags, lag_of_pair) = distinct_lags(points);
+        let mut grid = Self { points: points.to_vec(), lags, lag_of_pair, patterns: vec![], pattern_of_quad: vec![] };
+        let mut known = HashMap::new();
+        let last = points.len() - 1;
+        for block in 0..points.len().div_ceil(WIDTH) {
+            for column in 0..(block + 1) * WIDTH {
+                let lag_of = |lane| grid.lag_of_pair[pair_index(last.min(block * WIDTH + lane), last.min(column))];
+                let pattern: [u32; WIDTH] = std::array::from_fn(lag_of);
+                grid.pattern_of_quad.push(*known.entry(pattern).or_insert_with(|| {
+                    grid.patterns.push(pattern);
+                    grid.patterns.len() as u32 - 1
+                }));
+            }
+        }
+        Ok(grid)
+    }
+
+    /// The points, in the order given.
+    pub fn points(&self) -> &[f64] {
+        &self.points
+    }
+
+    /// The distinct distances between points, rising from 0. Those that differ only by rounding count as one.
+    pub fn lags(&self) -> &[f64] {
+        &self.lags
+    }
+
+    /// The pairs of points in the lower triangle, row by row: (0, 0), (1, 0), (1, 1), (2, 0) and so on.
+    pub fn pairs(&self) -> impl Iterator<Item = (f64, f64)> {
+        pairs_of(&self.points)
+    }
+
+    pub(super) fn lag_of_pair(&self) -> &[u32] {
+        &self.lag_of_pair
+    }
+
+    /// Fills the lower triangle from one value for each lag. `quads` is work space that keeps its capacity.
+    pub(super) fn spread_lags(&self, values: &[f64], quads: &mut Vec<Quad>, matrix: &mut Blocks) {
+        quads.clear();
+        quads.extend(self.patterns.iter().map(|pattern| Quad(pattern.map(|lag| values[lag as usize]))));
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                let (quads, mut patterns) = (&quads[..], &self.pattern_of_quad[..]);
+                for block in 0..self.points.len().div_ceil(WIDTH) {
+                    let (these, later) = patterns.split_at((block + 1) * WIDTH);
+                    for (target, &pattern) in matrix.block_mut(block).iter_mut().zip(these) {
+                        *target = quads[pattern as usize];
+                    }
+                    patterns = later;
+                }
+            },
+        );
+    }
+}
+
+fn pairs_of(points: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    points.iter().enumerate().flat_map(move |(row, &a)| points[..=row].iter().map(move |&b| (a, b)))
+}
+
+/// The distinct lags, and the index among them of each pair.
+fn distinct_lags(points: &[f64]) -> (Vec<f64>, Vec<u32>) {
+    let rounding = 4.0 * f64::EPSILON * points.iter().fold(0.0_f64, |largest, point| largest.max(point.abs()));
+    let mut sorted: Vec<(f64, u32)> = pairs_of(points).map(|(a, b)| (a - b).abs()).zip(0..).collect();
+    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut lag_of_pair = vec![0; sorted.len()];
+    let mut lags = Vec::new();
+    let mut rest = &sorted[..];
+    while let Some(&(least, _)) = rest.first() {
+        let reach = if least == 0.0 { 0.0 } else { least + rounding };
+        let (same, later) = rest.split_at(rest.iter().take_while(|(lag, _)| *lag <= reach).count());
+        same.iter().for_each(|&(_, pair)| lag_of_pair[pair as usize] = lags.len() as u32);
+        // The mean is nearer to the lag of the ideal grid than any one difference is.
+        lags.push(least + same.iter().map(|(lag, _)| lag - least).sum::<f64>() / same.len() as f64);
+        rest = later;
+    }
+    (lags, lag_of_pair)
+}

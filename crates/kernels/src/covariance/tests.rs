@@ -1,0 +1,150 @@
+use std::f64::consts::PI;
+
+use ndarray::Array2;
+use proptest::prelude::*;
+
+use crate::*;
+
+/// The covariance of two points `lag` apart, on a baseline of 120 wavelengths.
+fn at_lag(cov: &Cov, theta: &[f64], lag: f64) -> f64 {
+    Matrices::new(cov, &[0.0, lag], &[Context::at_baseline(120.0)]).unwrap().matrix(theta, 0).unwrap()[[1, 0]]
+}
+
+fn largest(matrix: &Array2<f64>) -> f64 {
+    matrix.fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// Eq. 4.3 as a mixture of squared exponentials over a gamma distribution, which needs no Bessel function.
+fn matern_by_quadrature(order: f64, r: f64) -> f64 {
+    let step = 0.005;
+    let density = |ln_t: f64| order * ln_t - ln_t.exp() - libm::lgamma(order);
+    let integrand = |ln_t: f64| (density(ln_t) - 0.5 * order * r * r / ln_t.exp()).exp();
+    (-6000..2000).map(|index| step * integrand(step * f64::from(index))).sum()
+}
+
+#[test]
+fn shapes_have_their_formulas() {
+    let (lag, r) = (0.9, 0.6_f64);
+    let cases: [(Shape, &[f64], f64); 7] = [
+        (Shape::SquaredExponential, &[2.0, 1.5], (-0.5 * r * r).exp()),
+        (Shape::Matern(0.5), &[2.0, 1.5], (-r).exp()),
+        (Shape::RationalQuadratic, &[2.0, 1.5, 3.0], (1.0 + r * r / 6.0).powi(-3)),
+        (Shape::Periodic, &[2.0, 1.5, 0.8], (-2.0 * (PI * r).sin().powi(2) / 0.64).exp()),
+        (Shape::Cosine, &[2.0, 1.5], (2.0 * PI * r).cos()),
+        (Shape::White, &[2.0], 0.0),
+        (Shape::Constant, &[2.0], 1.0),
+    ];
+    for (shape, theta, expected) in cases {
+        assert!((at_lag(&shape.into(), theta, lag) - 2.0 * expected).abs() < 1e-14, "{shape:?}");
+        assert_eq!(at_lag(&shape.into(), theta, 0.0), 2.0, "{shape:?}");
+    }
+}
+
+#[test]
+fn matern_of_any_order_matches_its_integral() {
+    for order in [0.05, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 3.5, 7.3, 200.0, 1000.0] {
+        for r in [1e-4, 0.3, 1.0, 4.0, 1e4] {
+            let found = at_lag(&Shape::Matern(order).into(), &[1.0, 1.0], r);
+            assert!((found - matern_by_quadrature(order, r)).abs() < 1e-11, "order {order} at {r}: {found}");
+        }
+    }
+}
+
+#[test]
+fn baseline_laws_have_their_formulas() {
+    let exponential = || Stationary::new(Shape::Matern(0.5));
+    let wedge = Cov::new(exponential().length(LengthScale::Wedge { centre_mhz: 142.0 }));
+    let length = 142.0 / (120.0 * 0.14_f64.sin() + 142.0 * 0.034);
+    assert!((at_lag(&wedge, &[1.0, 0.14, 0.034], length) - (-1.0_f64).exp()).abs() < 1e-15);
+
+    let sloped = exponential()
+        .variance(Variance::PowerLaw { reference_baseline: 60.0 })
+        .length(LengthScale::Sloped { reference_baseline: 20.0 });
+    assert!((at_lag(&sloped.into(), &[8.0, -2.0, 0.5, 10.0], 1.0) - 2.0 * (-3.0_f64).exp()).abs() < 1e-15);
+}
+
+#[test]
+fn components_keep_their_factors_and_the_whole_theta() {
+    let constant = |name| Cov::from(Shape::Constant).named(name);
+    let cov = ((constant("a") + constant("b")).named("left") * (constant("c") + constant("d"))) + constant("e");
+    let names: Vec<String> = cov.params().iter().map(ParamSpec::full_name).collect();
+    assert_eq!(names, ["left.a.variance", "left.b.variance", "c.variance", "d.variance", "e.variance"]);
+
+    let value = |names: &[&str]| at_lag(&cov.component(names).unwrap(), &[2.0, 3.0, 5.0, 7.0, 11.0], 1.0);
+    assert_eq!(value(&["a"]), 2.0 * 12.0);
+    assert_eq!(value(&["left", "e"]), 5.0 * 12.0 + 11.0);
+    assert_eq!(value(&["a", "c"]), 5.0 * 12.0 - 3.0 * 7.0);
+    assert_eq!(value(&[]), 0.0);
+    let error = cov.component(&["f"]).unwrap_err().to_string();
+    assert_eq!(error, "the covariance has no component `f`; it has [left, a, b, c, d, e]");
+}
+
+#[test]
+fn an_even_grid_with_gaps_has_one_lag_for_each_step() {
+    let points: Vec<f64> = (0..64).filter(|i| ![9, 10, 40].contains(i)).map(|i| 138.0 + 0.1 * f64::from(i)).collect();
+    assert_eq!(Grid::new(&points).unwrap().lags().len(), 64);
+    assert_eq!(Grid::new(&[0.0, 1e-9, 1.0]).unwrap().lags().len(), 4);
+}
+
+#[test]
+fn bad_input_is_named() {
+    let message = |cov: &Cov, points: &[f64], theta: &[f64]| {
+        let matrices = Matrices::new(cov, points, &[Context::default()]);
+        matrices.and_then(|mut matrices| matrices.matrix(theta, 0)).unwrap_err().to_string()
+    };
+    let cov = Cov::from(Shape::SquaredExponential).named("sky");
+    assert_eq!(message(&cov, &[0.0], &[1.0, 0.0]), "`sky.length` is 0, but must be finite and above 0");
+    assert_eq!(message(&cov, &[0.0], &[1.0]), "expected 2 kernel parameters, but found 1");
+    assert_eq!(message(&cov, &[0.0, f64::NAN], &[1.0, 1.0]), "point 1 is NaN, but must be finite");
+    assert!(message(&cov, &[], &[1.0, 1.0]).contains("1 to 4096 points"));
+    assert!(message(&Shape::Matern(-1.0).into(), &[0.0], &[1.0, 1.0]).contains("Matérn order"));
+    assert!(message(&Cov::from_lag_fn(vec![], |_, _, lag| lag / lag.sqrt()), &[0.0], &[]).contains("kernel is NaN"));
+}
+
+/// Every built-in law and shape, with formulas of both kinds.
+fn large_tree() -> Cov {
+    let stationary = |shape| Stationary::new(shape);
+    let slope = vec![ParamSpec::new("slope", "", Domain::REAL)];
+    let envelope = Cov::from_pair_fn(slope, |theta, _, a, b| (theta[0] * (a + b)).exp());
+    let damping = Cov::from_lag_fn(vec![ParamSpec::variance()], |theta, _, lag| theta[0] / (1.0 + lag * lag));
+    Cov::new(stationary(Shape::SquaredExponential).length(LengthScale::Wedge { centre_mhz: 142.0 }))
+        + Cov::new(stationary(Shape::Matern(0.8)).variance(Variance::PowerLaw { reference_baseline: 50.0 }))
+        + Cov::new(stationary(Shape::Matern(2.5)).length(LengthScale::Sloped { reference_baseline: 50.0 }))
+        + envelope * (Cov::from(Shape::Periodic) + Shape::RationalQuadratic.into() + Shape::White.into())
+        + damping * Cov::new(stationary(Shape::Cosine).variance(Variance::Unit))
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(16))]
+
+    #[test]
+    fn derivatives_match_differences(
+        theta in prop::collection::vec(0.3..1.2, large_tree().params().len()),
+        points in prop::collection::vec(-1.0..1.0, 1..7),
+    ) {
+        let contexts = [Context::at_baseline(70.0), Context::at_baseline(200.0)];
+        let mut matrices = Matrices::new(&large_tree(), &points, &contexts).unwrap();
+        for (param, group) in (0..theta.len()).flat_map(|param| [(param, 0), (param, 1)]) {
+            let mut moved_by = |step: f64| {
+                let mut moved = theta.clone();
+                moved[param] += step;
+                matrices.matrix(&moved, group).unwrap()
+            };
+            let expected = (moved_by(1e-6) - moved_by(-1e-6)) / 2e-6;
+            let error = matrices.derivative(&theta, group, param).unwrap() - &expected;
+            prop_assert!(largest(&error) < 1e-6 * (1.0 + largest(&expected)), "parameter {}", param);
+        }
+    }
+
+    #[test]
+    fn the_factor_is_that_of_the_matrix_with_noise(
+        theta in prop::collection::vec(0.3..1.2, large_tree().params().len()),
+        points in prop::collection::vec(-1.0..1.0, 1..15),
+    ) {
+        let mut matrices = Matrices::new(&large_tree(), &points, &[Context::at_baseline(70.0)]).unwrap();
+        let mut factor = Factor::new(points.len());
+        matrices.factorise(&theta, 0, &vec![0.01; points.len()], 2.0, &mut factor).unwrap();
+        let expected = matrices.matrix(&theta, 0).unwrap() + 0.02 * Array2::<f64>::eye(points.len());
+        prop_assert!(largest(&(factor.lower().dot(&factor.lower().t()) - expected)) < 1e-12);
+    }
+}
