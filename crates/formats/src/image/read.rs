@@ -1,6 +1,5 @@
 //! Reading images and beams.
 
-use std::f64::consts::{LN_2, PI};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -42,8 +41,6 @@ pub fn read_images(path: &Path) -> Result<Vec<Image>, FormatError> {
     }
     let (left, bottom) = (column - side / 2, row - side / 2);
     let positive = |keyword: &str| header.number(keyword).filter(|value| *value > 0.0);
-    let beam_area_sr = (positive("BMAJ").zip(positive("BMIN")))
-        .map(|(major, minor)| PI * major.to_radians() * minor.to_radians() / (4.0 * LN_2));
     let image = |(plane, &freq_hz): (ndarray::ArrayView2<f64>, &f64)| Image {
         pixels: plane.slice(s![bottom..bottom + side, left..left + side]).mapv(|pixel| scale * pixel),
         unit,
@@ -53,7 +50,6 @@ pub fn read_images(path: &Path) -> Result<Vec<Image>, FormatError> {
         freq_hz,
         channel_width_hz: planes.channel_width_hz,
         visibility_count: ["WSCENVIS", "WSCNVIS", "WEIGHT"].into_iter().find_map(positive),
-        beam_area_sr,
     };
     Ok(planes.pixels.outer_iter().zip(&planes.freq_hz).map(image).collect())
 }

@@ -18,7 +18,6 @@ fn images_of_even_and_odd_size_round_trip() {
             freq_hz,
             channel_width_hz: 0.5e6,
             visibility_count: Some(100.0),
-            beam_area_sr: None,
         });
         write_images(&path, &images).unwrap();
         assert_eq!(read_images(&path).unwrap(), images);

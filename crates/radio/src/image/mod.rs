@@ -34,8 +34,6 @@ pub struct Image {
     pub channel_width_hz: f64,
     /// The effective number of visibilities that were imaged.
     pub visibility_count: Option<f64>,
-    /// The solid angle of the Gaussian fitted to the PSF.
-    pub beam_area_sr: Option<f64>,
 }
 
 impl Image {
