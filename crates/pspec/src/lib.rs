@@ -1,1 +1,28 @@
-//! Visibility cubes from images, flagging, and 21-cm power spectra.
+#![doc = include_str!("../README.md")]
+
+mod autoregression;
+mod binning;
+pub mod combine;
+mod error;
+mod estimator;
+pub mod flag;
+mod footprint;
+mod gaps;
+mod geometry;
+pub mod images;
+mod measure;
+pub mod noise;
+mod plane;
+mod select;
+mod settings;
+mod spectra;
+mod trim;
+mod variance;
+
+pub use error::PspecError;
+pub use estimator::Estimator;
+pub use footprint::Footprint;
+pub use geometry::Geometry;
+pub use plane::Plane;
+pub use settings::{FreqRange, Settings, Weighting};
+pub use spectra::{Angular, Cylindrical, Spectra, Spherical};

@@ -1,0 +1,124 @@
+//! The spectra of a cube, or of two, with their errors.
+
+use std::f64::consts::TAU;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, Zip, aview1};
+use num_complex::Complex64;
+use spinflip_radio::cube::Cube;
+
+use crate::binning::Binning;
+use crate::estimator::MK2_PER_K2;
+use crate::variance::{Modes, RowState};
+use crate::{Angular, Cylindrical, Estimator, PspecError, Spectra, Spherical};
+
+impl Estimator {
+    /// The spectra of a cube on the estimator's grid. The errors are the scatter among Gaussian cubes like it.
+    /// Flagged channels are filled from the rest, and the power that the filling lacks is put back.
+    pub fn spectra(&self, cube: &Cube) -> Result<Spectra, PspecError> {
+        self.grid.check_same(cube.grid())?;
+        let (delays, unseen) = self.transform_across_gaps(cube.data_k(), &cube.cell_weights())?;
+        let seen = self.fold(&delays);
+        let power = &seen + &unseen;
+        let (spherical, cylindrical) = self.bin_measured(&power, [&power, &power], &unseen, [&delays, &delays]);
+        Ok(Spectra { spherical, cylindrical, angular: self.angular([cube.data_k(); 2]) })
+    }
+
+    /// The real part of the cross spectra of two cubes, to which noise that they do not share adds no bias.
+    pub fn cross_spectra(&self, first: &Cube, second: &Cube) -> Result<Spectra, PspecError> {
+        self.grid.check_same(first.grid())?;
+        self.grid.check_same(second.grid())?;
+        // Re(a b*) = |(a + b)/2|² − |(a − b)/2|², and each of those has a model of its own for the gaps.
+        let half = |sign: f64| {
+            let values = Zip::from(first.data_k()).and(second.data_k()).map_collect(|a, b| 0.5 * (a + sign * b));
+            self.transform_across_gaps(values.view(), &first.cell_weights())
+        };
+        let ((sum, unseen_sum), (difference, unseen_difference)) = (half(1.0)?, half(-1.0)?);
+        let cross = self.fold(&sum) + &unseen_sum - self.fold(&difference) - &unseen_difference;
+        let unseen = unseen_sum + unseen_difference;
+        let delays = [&sum + &difference, sum - difference];
+        let powers = delays.each_ref().map(|delays| self.fold(delays) + &unseen);
+        let (spherical, cylindrical) = self.bin_measured(&cross, powers.each_ref(), &unseen, delays.each_ref());
+        Ok(Spectra { spherical, cylindrical, angular: self.angular([first.data_k(), second.data_k()]) })
+    }
+
+    fn bin_measured(
+        &self,
+        cross: &Array2<f64>,
+        powers: [&Array2<f64>; 2],
+        unseen: &Array2<f64>,
+        delays: [&Array2<Complex64>; 2],
+    ) -> (Spherical, Cylindrical) {
+        let slots = self.grid.slot_count();
+        let sky_fraction = |row: usize| {
+            let both_signs = delays.map(|delays| [delays.row(row + 1), delays.row(slots - 1 - row)]);
+            self.neighbours.sky_fraction(both_signs.as_flattened(), &self.cell_weights)
+        };
+        let rows = self.row_states(cross, powers, sky_fraction);
+        let weights = aview1(&self.cell_weights);
+        let total = (powers[0].dot(&weights) + powers[1].dot(&weights)) / 2.0;
+        let gain = Zip::from(&unseen.dot(&weights)).and(&total).map_collect(|&unseen, &total| gap_gain(unseen, total));
+        let scaled = powers.map(|power| power * &gain.view().insert_axis(Axis(1)));
+        let powers = [scaled[0].view(), scaled[1].view()];
+        self.bin(
+            cross.view(),
+            &Modes { powers, is_measured: true, rows: &rows, row_coupling: self.delay_coupling.view() },
+        )
+    }
+
+    fn row_states(
+        &self,
+        cross: &Array2<f64>,
+        powers: [&Array2<f64>; 2],
+        sky_fraction: impl Fn(usize) -> f64,
+    ) -> Vec<RowState> {
+        let [cross, first, second] = [cross, powers[0], powers[1]].map(|power| power.dot(&aview1(&self.cell_weights)));
+        let state = |row: usize| {
+            let scale = first[row].sqrt() * second[row].sqrt();
+            RowState {
+                sky_fraction: sky_fraction(row),
+                coherence: if scale > 0.0 { (cross[row].abs() / scale).min(1.0) } else { 0.0 },
+            }
+        };
+        (0..cross.len()).map(state).collect()
+    }
+
+    fn angular(&self, values: [ArrayView2<Complex64>; 2]) -> Angular {
+        let product = |a: usize, b: usize| Zip::from(values[a]).and(values[b]).map_collect(|a, b| (a * b.conj()).re);
+        let (cross, first, second) = (product(0, 1), product(0, 0), product(1, 1));
+        let sky_fraction =
+            |row| self.neighbours.sky_fraction(&[values[0].row(row), values[1].row(row)], &self.cell_weights);
+        let rows = self.row_states(&cross, [&first, &second], sky_fraction);
+        let coupling = Array2::ones((rows.len(), 1));
+        let modes = Modes {
+            powers: [first.view(), second.view()],
+            is_measured: true,
+            rows: &rows,
+            row_coupling: coupling.view(),
+        };
+        self.bin_angular(cross.view(), &modes)
+    }
+
+    /// Bins products of values in K², `[channel, cell]`.
+    pub(crate) fn bin_angular(&self, products_k2: ArrayView2<f64>, modes: &Modes) -> Angular {
+        let (freq_hz, rings) = (self.grid.freq_hz(), self.ring_baselines.len());
+        let mut binning = Binning::new(freq_hz.len(), &self.cell_weights, freq_hz.len() * rings, |channel, cell| {
+            self.cell_rings[cell].map(|ring| channel * rings + ring)
+        });
+        let area = MK2_PER_K2 * self.grid.field().width_rad().powi(2);
+        let scale: Array1<f64> =
+            freq_hz.iter().map(|&freq_hz| area / self.footprint().sky_mean_square_at(freq_hz)).collect();
+        binning.shares *= &scale.insert_axis(Axis(1));
+        Angular {
+            multipole: self.ring_baselines.iter().map(|baseline| TAU * baseline).collect(),
+            freq_mhz: freq_hz.iter().map(|freq_hz| freq_hz / 1e6).collect(),
+            power: self.by_ring(binning.mean(products_k2)),
+            power_err: self.by_ring(self.neighbours.errors(&binning, modes)),
+        }
+    }
+}
+
+/// The factor on the error of a power of which the part `unseen` comes from the model for the gaps: only the rest is
+/// measured, so the variance is larger by the inverse of its fraction.
+fn gap_gain(unseen: f64, total: f64) -> f64 {
+    if unseen > 0.0 { (1.0 - unseen / total).max(0.01).sqrt().recip() } else { 1.0 }
+}
