@@ -1,0 +1,55 @@
+//! Why a sky cannot be modelled or observed.
+
+use std::ops::RangeInclusive;
+
+use spinflip_radio::antenna::AntennaError;
+use spinflip_radio::spectra::SpectraError;
+use spinflip_radio::time::TimeError;
+use spinflip_tasks::Cancelled;
+
+use crate::signal::SignalError;
+
+/// Settings or maps that the forward model cannot use.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SkyError {
+    /// A number lies outside its range.
+    #[error("`{name}` must be from {} to {}; found {found}", range.start(), range.end())]
+    Range {
+        /// The setting.
+        name: &'static str,
+        /// What is allowed.
+        range: RangeInclusive<f64>,
+        /// What was given.
+        found: f64,
+    },
+    /// Settings contradict each other, in the way that the text states.
+    #[error("{0}")]
+    Settings(String),
+    /// The sky map is not a plausible map of brightness.
+    #[error("{0}")]
+    SkyMap(String),
+    /// The index map is not a plausible map of spectral indices.
+    #[error("{0}")]
+    IndexMap(String),
+    /// The beam is not valid, or does not cover the band.
+    #[error(transparent)]
+    Beam(#[from] AntennaError),
+    /// The times or channels are not valid.
+    #[error(transparent)]
+    Grid(#[from] SpectraError),
+    /// A date is out of range.
+    #[error(transparent)]
+    Time(#[from] TimeError),
+    /// The signal is not valid.
+    #[error(transparent)]
+    Signal(#[from] SignalError),
+    /// The monitor stopped the work.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+/// Refuses a setting outside its range, and NaN.
+pub(super) fn check(name: &'static str, found: f64, range: RangeInclusive<f64>) -> Result<(), SkyError> {
+    if range.contains(&found) { Ok(()) } else { Err(SkyError::Range { name, range, found }) }
+}
