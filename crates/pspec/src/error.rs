@@ -67,7 +67,7 @@ pub enum PspecError {
 }
 
 /// Refuses a setting that is given and is not in `range`. NaN is in no range.
-pub(crate) fn check_range(
+pub fn check_range(
     name: &'static str,
     value: impl Into<Option<f64>>,
     range: std::ops::RangeInclusive<f64>,

@@ -26,19 +26,9 @@ impl Footprint {
     /// The footprint over a grid's field.
     pub fn new(grid: &Grid, beam: &Beam, window: Option<&ImageWindow>) -> Result<Self, PspecError> {
         check_coverage(grid, beam)?;
-        let field = grid.field();
-        let side = field.pixels.min(MAX_SAMPLES);
-        let pixel = |sample: usize| (sample * field.pixels + side / 2) / side;
-        let window = window.map(|window| WindowImage::new(window, field)).transpose()?;
-        let window_squared = Array2::from_shape_fn((side, side), |(row, column)| {
-            window.as_ref().map_or(1.0, |window| window.at(pixel(row), pixel(column)).powi(2))
-        });
-        let both_squared = |freq_hz: f64| {
-            Array2::from_shape_fn((side, side), |(row, column)| {
-                let gain = beam.gain(field.offset_rad(pixel(column)), field.offset_rad(pixel(row)), freq_hz);
-                gain * gain * window_squared[[row, column]]
-            })
-        };
+        let side = grid.field().pixels.min(MAX_SAMPLES);
+        let response = Response::new(grid.field(), side, beam, window)?;
+        let (window_squared, both_squared) = (response.window.pow2(), |freq_hz: f64| response.at(freq_hz).pow2());
         let plane = Plane::new(side);
         let sky = Autocorrelation::new(&plane, &both_squared(grid.mid_freq_hz()));
         let at_edge = |freq_hz: f64| (freq_hz, both_squared(freq_hz).sum() / (side * side) as f64);
@@ -82,6 +72,34 @@ impl Footprint {
     pub fn correlated_offsets(&self) -> Vec<[i32; 2]> {
         let matters = |&offset: &[i32; 2]| self.sky.at(offset).norm_sqr().max(self.noise.at(offset).norm_sqr()) > 1e-3;
         offsets(self.sky.reach).filter(matters).collect()
+    }
+}
+
+/// The product A W of beam and image window, sampled evenly over a field.
+#[derive(Clone, Debug)]
+pub struct Response<'a> {
+    field: Field,
+    beam: &'a Beam,
+    window: Array2<f64>,
+}
+
+impl<'a> Response<'a> {
+    /// On `side` × `side` samples, which may be fewer than the field's pixels.
+    pub fn new(field: Field, side: usize, beam: &'a Beam, window: Option<&ImageWindow>) -> Result<Self, PspecError> {
+        let pixel = |sample: usize| (sample * field.pixels + side / 2) / side;
+        let window = window.map(|window| WindowImage::new(window, field)).transpose()?;
+        let window = Array2::from_shape_fn((side, side), |(row, column)| {
+            window.as_ref().map_or(1.0, |window| window.at(pixel(row), pixel(column)))
+        });
+        Ok(Self { field: Field { pixels: side, pixel_rad: field.width_rad() / side as f64 }, beam, window })
+    }
+
+    /// The image, `[row, column]`, at one frequency.
+    pub fn at(&self, freq_hz: f64) -> Array2<f64> {
+        Array2::from_shape_fn(self.window.dim(), |(row, column)| {
+            self.window[[row, column]]
+                * self.beam.gain(self.field.offset_rad(column), self.field.offset_rad(row), freq_hz)
+        })
     }
 }
 

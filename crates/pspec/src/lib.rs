@@ -19,9 +19,9 @@ mod spectra;
 mod trim;
 mod variance;
 
-pub use error::PspecError;
+pub use error::{PspecError, check_range};
 pub use estimator::Estimator;
-pub use footprint::Footprint;
+pub use footprint::{Footprint, Response};
 pub use geometry::Geometry;
 pub use plane::Plane;
 pub use settings::{FreqRange, Settings, Weighting};
