@@ -5,6 +5,8 @@ mod binning;
 pub mod combine;
 mod error;
 mod estimator;
+#[cfg(feature = "figures")]
+pub mod figures;
 pub mod flag;
 mod footprint;
 mod gaps;
@@ -16,6 +18,8 @@ mod plane;
 mod select;
 mod settings;
 mod spectra;
+#[cfg(test)]
+mod tests;
 mod trim;
 mod variance;
 
