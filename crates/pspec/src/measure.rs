@@ -11,6 +11,9 @@ use crate::estimator::MK2_PER_K2;
 use crate::variance::{Modes, RowState};
 use crate::{Angular, Cylindrical, Estimator, PspecError, Spectra, Spherical};
 
+/// The delays to each side over which the model for the gaps pools its estimate of the power.
+const GAP_REACH: usize = 3;
+
 impl Estimator {
     /// The spectra of a cube on the estimator's grid. The errors are the scatter among Gaussian cubes like it.
     /// Flagged channels are filled from the rest, and the power that the filling lacks is put back.
@@ -56,13 +59,9 @@ impl Estimator {
         let rows = self.row_states(cross, powers, sky_fraction);
         let weights = aview1(&self.cell_weights);
         let total = (powers[0].dot(&weights) + powers[1].dot(&weights)) / 2.0;
-        let gain = Zip::from(&unseen.dot(&weights)).and(&total).map_collect(|&unseen, &total| gap_gain(unseen, total));
-        let scaled = powers.map(|power| power * &gain.view().insert_axis(Axis(1)));
-        let powers = [scaled[0].view(), scaled[1].view()];
-        self.bin(
-            cross.view(),
-            &Modes { powers, is_measured: true, rows: &rows, row_coupling: self.delay_coupling.view() },
-        )
+        let coupling = coupling_across_gaps(&self.delay_coupling, &(unseen.dot(&weights) / total));
+        let powers = [powers[0].view(), powers[1].view()];
+        self.bin(cross.view(), &Modes { powers, is_measured: true, rows: &rows, row_coupling: coupling.view() })
     }
 
     fn row_states(
@@ -117,8 +116,17 @@ impl Estimator {
     }
 }
 
-/// The factor on the error of a power of which the part `unseen` comes from the model for the gaps: only the rest is
-/// measured, so the variance is larger by the inverse of its fraction.
-fn gap_gain(unseen: f64, total: f64) -> f64 {
-    if unseen > 0.0 { (1.0 - unseen / total).max(0.01).sqrt().recip() } else { 1.0 }
+/// Where the fraction m of a delay's power comes from the model for the gaps, only the rest is measured, and the
+/// variance of a wide bin grows by 1 / (1 − m). One delay's does not: the model ties it to those around it.
+fn coupling_across_gaps(coupling: &Array2<f64>, unseen_fractions: &Array1<f64>) -> Array2<f64> {
+    if !unseen_fractions.iter().any(|&fraction| fraction > 0.0) {
+        return coupling.clone();
+    }
+    let (old_reach, reach) = (coupling.ncols() / 2, (coupling.ncols() / 2).max(GAP_REACH));
+    Array2::from_shape_fn((coupling.nrows(), 2 * reach + 1), |(row, lag)| {
+        let own = (lag + old_reach).checked_sub(reach).and_then(|lag| coupling.get([row, lag])).copied().unwrap_or(0.0);
+        let fraction = if unseen_fractions[row] > 0.0 { unseen_fractions[row].min(0.99) } else { 0.0 };
+        let added = coupling.row(row).sum() * fraction / (1.0 - fraction) / (2 * reach) as f64;
+        if lag == reach { own } else { own + added }
+    })
 }

@@ -3,7 +3,7 @@
 //! Interference can be far below the foregrounds and still spoil a spectrum, so both tests use what is left after each
 //! value has been predicted from the other channels.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use rayon::prelude::*;
 use spinflip_radio::cube::Cube;
 use statrs::statistics::{Data, Median};
@@ -11,12 +11,17 @@ use statrs::statistics::{Data, Median};
 use super::{FlagSettings, Flags, Reason, unflagged};
 use crate::PspecError;
 use crate::gaps::{Group, fit_groups, missing_slots};
+use crate::select::extent;
 
 /// With fewer channels or cells, there is no telling which are unusual.
 const MIN_SAMPLE: usize = 12;
 /// The neighbours to each side, in frequency or in baseline, that set the usual level.
 const CHANNEL_REACH: usize = 16;
 const CELL_REACH: usize = 30;
+/// A bad channel spoils the prediction of about this many to each side.
+const PEAK_REACH: usize = 4;
+/// A strong outlier distorts the model, so one pass flags only what scores this fraction of the worst.
+const WORST_FRACTION: f64 = 0.6;
 /// A normal distribution's standard deviation over its median absolute deviation.
 const SD_PER_MAD: f64 = 1.4826;
 
@@ -39,33 +44,52 @@ pub(super) fn mark_outliers(settings: &FlagSettings, cube: &Cube, flags: &mut Fl
         let (squares, cell_levels) = surprises(cube, &groups, &channels);
 
         let by_cell = scores(&cell_levels, CELL_REACH, channels.len());
-        let channel_levels: Vec<f64> = squares.rows().into_iter().map(|row| row.sum()).collect();
-        let by_channel = scores(&channel_levels, CHANNEL_REACH, cells.len());
-        let exceeds = |score: f64, sigma: f64| sigma > 0.0 && score > sigma;
-        let bad_cells: Vec<usize> = (0..cells.len()).filter(|&i| exceeds(by_cell[i], settings.cell_sigma)).collect();
-        let is_peak =
-            |i: usize| by_channel[i.saturating_sub(6)..(i + 7).min(channels.len())].iter().all(|&z| z <= by_channel[i]);
-        let bad_channels: Vec<usize> =
-            (0..channels.len()).filter(|&i| exceeds(by_channel[i], settings.channel_sigma) && is_peak(i)).collect();
-
-        // A burst in a few cells of one channel shows in both tests; the smaller loss of data removes it.
-        let is_due_to_cells = |&i: &usize| {
-            let row = squares.row(i);
-            let share = bad_cells.iter().map(|&cell| row[cell]).sum::<f64>() / row.sum();
-            share > 0.5 && bad_cells.len() * channels.len() < bad_channels.len() * cells.len()
-        };
-        if !bad_channels.iter().all(is_due_to_cells) {
-            bad_channels
-                .iter()
-                .filter(|i| !is_due_to_cells(i))
-                .for_each(|&i| flags.channels[channels[i]] = Some(Reason::Outlier));
+        let (bad_cells, good_cells): (Vec<usize>, Vec<usize>) =
+            (0..cells.len()).partition(|&i| settings.cell_sigma > 0.0 && by_cell[i] > settings.cell_sigma);
+        let mut bad_channels = worst_channels(&squares.select(Axis(1), &good_cells), settings.channel_sigma);
+        if bad_channels.is_empty() && !bad_cells.is_empty() {
+            // A burst in some cells of a channel can be removed with either; the smaller loss of data is chosen.
+            let (bursts, in_bad_cells) =
+                (worst_channels(&squares, settings.channel_sigma), squares.select(Axis(1), &bad_cells));
+            let near_burst = |row: &usize| bursts.iter().any(|burst| burst.abs_diff(*row) <= PEAK_REACH);
+            let explained: f64 = (0..channels.len()).filter(near_burst).map(|row| in_bad_cells.row(row).sum()).sum();
+            let is_cheaper = bursts.len() * cells.len() < bad_cells.len() * channels.len();
+            if is_cheaper && explained > 0.7 * in_bad_cells.sum() {
+                bad_channels = bursts;
+            }
+        }
+        if !bad_channels.is_empty() {
+            bad_channels.iter().for_each(|&i| flags.channels[channels[i]] = Some(Reason::Outlier));
         } else if !bad_cells.is_empty() {
-            bad_cells.iter().for_each(|&i| flags.cells[cells[i]] = Some(Reason::Outlier));
+            let least = WORST_FRACTION * extent(&by_cell).1;
+            bad_cells
+                .iter()
+                .filter(|&&i| by_cell[i] >= least)
+                .for_each(|&i| flags.cells[cells[i]] = Some(Reason::Outlier));
         } else {
             break;
         }
     }
     Ok(())
+}
+
+/// The rows of `squares` that stand out by `sigma`, more than those beside them, and nearly as much as the worst.
+fn worst_channels(squares: &Array2<f64>, sigma: f64) -> Vec<usize> {
+    let levels = squares.sum_axis(Axis(1)).to_vec();
+    let mut scores = scores(&levels, CHANNEL_REACH, squares.ncols());
+    // The model expects 2 for each cell. Where outliers inflate it, good channels lie far below, and unevenly so.
+    scores
+        .iter_mut()
+        .zip(levels)
+        .filter(|(_, level)| *level < 2.0 * squares.ncols() as f64)
+        .for_each(|(score, _)| *score = 0.0);
+    let least = sigma.max(WORST_FRACTION * extent(&scores).1);
+    let is_peak = |i: usize| around(&scores, i, PEAK_REACH).iter().all(|&score| score <= scores[i]);
+    (0..scores.len()).filter(|&i| sigma > 0.0 && scores[i] > least && is_peak(i)).collect()
+}
+
+fn around(values: &[f64], index: usize, reach: usize) -> &[f64] {
+    &values[index.saturating_sub(reach)..(index + reach + 1).min(values.len())]
 }
 
 /// The squared prediction errors, `[channel, cell]`, and each cell's level of noise, with cells in the groups' order.
@@ -82,14 +106,14 @@ fn surprises(cube: &Cube, groups: &[Group], channels: &[usize]) -> (Array2<f64>,
                 row[index] = relative * (surprise[2 * index].powi(2) + surprise[2 * index + 1].powi(2));
             }
         }
-        (squares, group.process.scales(&group.columns))
+        squares
     };
     let parts: Vec<_> = groups.par_iter().map(of_group).collect();
-    let views: Vec<_> = parts.iter().map(|(squares, _)| squares.view()).collect();
-    let squares = ndarray::concatenate(ndarray::Axis(1), &views).expect("every group has the same channels");
+    let views: Vec<_> = parts.iter().map(|squares| squares.view()).collect();
+    let squares = ndarray::concatenate(Axis(1), &views).expect("every group has the same channels");
     // Each group has its own model, which its bad cells inflate, so a cell's level is taken against the group's median.
-    let levels = parts.iter().flat_map(|(_, scales)| {
-        let levels: Vec<f64> = scales.exact_chunks(2).into_iter().map(|parts| parts.sum()).collect();
+    let levels = parts.iter().flat_map(|squares| {
+        let levels = squares.sum_axis(Axis(0)).to_vec();
         let usual = Data::new(levels.clone()).median().max(f64::MIN_POSITIVE);
         levels.into_iter().map(move |level| level / usual)
     });
@@ -100,7 +124,7 @@ fn surprises(cube: &Cube, groups: &[Group], channels: &[usize]) -> (Array2<f64>,
 /// mean of `samples` powers, which bounds that deviation from below.
 fn scores(levels: &[f64], reach: usize, samples: usize) -> Vec<f64> {
     let logs: Vec<f64> = levels.iter().map(|level| level.max(f64::MIN_POSITIVE).ln()).collect();
-    let usual = |i: usize| Data::new(logs[i.saturating_sub(reach)..(i + reach + 1).min(logs.len())].to_vec()).median();
+    let usual = |i: usize| Data::new(around(&logs, i, reach).to_vec()).median();
     let excess: Vec<f64> = (0..logs.len()).map(|i| logs[i] - usual(i)).collect();
     let spread = SD_PER_MAD * Data::new(excess.iter().map(|excess| excess.abs()).collect::<Vec<_>>()).median();
     let deviation = spread.max((samples as f64).sqrt().recip());

@@ -50,6 +50,15 @@ fn a_burst_in_one_cell_costs_that_cell_and_no_channel() {
 }
 
 #[test]
+fn a_burst_in_many_cells_of_a_channel_costs_that_channel() {
+    let cube = observation(4);
+    let mut values = cube.data_k().to_owned();
+    values.row_mut(20).iter_mut().step_by(9).for_each(|value| *value += 300.0);
+    let mask = FlagSettings::default().find(&[cube.with_data(values).unwrap()]).unwrap();
+    assert_eq!((flagged_channels(&mask), mask.cells.len()), (vec![20], 0));
+}
+
+#[test]
 fn lists_stripes_and_low_weights_are_flagged_in_every_cube() {
     let like = blank(16);
     let mut weights = like.weights().unwrap().to_owned();

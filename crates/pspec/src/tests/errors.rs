@@ -30,6 +30,7 @@ fn scatter_over_error(draw: impl Fn(u64) -> Spectra) -> [f64; 3] {
 
 /// With 120 draws of 8 correlated shells the spherical ratio is itself uncertain by 3%.
 fn assert_honest(case: &str, ratios: [f64; 3]) {
+    println!("{case}: scatter over error {ratios:.3?}");
     assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.1), "{case}: {ratios:?}");
 }
 
