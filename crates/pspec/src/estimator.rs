@@ -95,7 +95,7 @@ impl Estimator {
         });
         Ok(Self {
             fft: ComplexFft::over_axes(&[slots, grid.cell_count()], [0]),
-            neighbours: Neighbours::new(&grid, &footprint),
+            neighbours: Neighbours::new(&grid, &footprint, &cell_weights),
             delay_coupling: delay_coupling(&taper, k_par.len()),
             grid,
             geometry,

@@ -22,8 +22,8 @@ impl Estimator {
         let (delays, unseen) = self.transform_across_gaps(cube.data_k(), &cube.cell_weights())?;
         let seen = self.fold(&delays);
         let power = &seen + &unseen;
-        let (spherical, cylindrical) = self.bin_measured(&power, [&power, &power], &unseen, [&delays, &delays]);
-        Ok(Spectra { spherical, cylindrical, angular: self.angular([cube.data_k(); 2]) })
+        let (spherical, cylindrical) = self.bin_measured(&power, [&power, &power], &unseen, &[delays]);
+        Ok(Spectra { spherical, cylindrical, angular: self.angular(&[cube.data_k()]) })
     }
 
     /// The real part of the cross spectra of two cubes, to which noise that they do not share adds no bias.
@@ -40,8 +40,8 @@ impl Estimator {
         let unseen = unseen_sum + unseen_difference;
         let delays = [&sum + &difference, sum - difference];
         let powers = delays.each_ref().map(|delays| self.fold(delays) + &unseen);
-        let (spherical, cylindrical) = self.bin_measured(&cross, powers.each_ref(), &unseen, delays.each_ref());
-        Ok(Spectra { spherical, cylindrical, angular: self.angular([first.data_k(), second.data_k()]) })
+        let (spherical, cylindrical) = self.bin_measured(&cross, powers.each_ref(), &unseen, &delays);
+        Ok(Spectra { spherical, cylindrical, angular: self.angular(&[first.data_k(), second.data_k()]) })
     }
 
     fn bin_measured(
@@ -49,12 +49,12 @@ impl Estimator {
         cross: &Array2<f64>,
         powers: [&Array2<f64>; 2],
         unseen: &Array2<f64>,
-        delays: [&Array2<Complex64>; 2],
+        delays: &[Array2<Complex64>],
     ) -> (Spherical, Cylindrical) {
         let slots = self.grid.slot_count();
         let sky_fraction = |row: usize| {
-            let both_signs = delays.map(|delays| [delays.row(row + 1), delays.row(slots - 1 - row)]);
-            self.neighbours.sky_fraction(both_signs.as_flattened(), &self.cell_weights)
+            self.neighbours
+                .sky_fraction(delays.iter().flat_map(|delays| [delays.row(row + 1), delays.row(slots - 1 - row)]))
         };
         let rows = self.row_states(cross, powers, sky_fraction);
         let weights = aview1(&self.cell_weights);
@@ -81,12 +81,13 @@ impl Estimator {
         (0..cross.len()).map(state).collect()
     }
 
-    fn angular(&self, values: [ArrayView2<Complex64>; 2]) -> Angular {
-        let product = |a: usize, b: usize| Zip::from(values[a]).and(values[b]).map_collect(|a, b| (a * b.conj()).re);
-        let (cross, first, second) = (product(0, 1), product(0, 0), product(1, 1));
-        let sky_fraction =
-            |row| self.neighbours.sky_fraction(&[values[0].row(row), values[1].row(row)], &self.cell_weights);
-        let rows = self.row_states(&cross, [&first, &second], sky_fraction);
+    /// Of one cube's values, or across two.
+    fn angular(&self, values: &[ArrayView2<Complex64>]) -> Angular {
+        let powers: Vec<Array2<f64>> = values.iter().map(|values| values.mapv(|value| value.norm_sqr())).collect();
+        let (first, second) = (&powers[0], &powers[powers.len() - 1]);
+        let cross = Zip::from(values[0]).and(values[values.len() - 1]).map_collect(|a, b| (a * b.conj()).re);
+        let sky_fraction = |row| self.neighbours.sky_fraction(values.iter().map(|values| values.row(row)));
+        let rows = self.row_states(&cross, [first, second], sky_fraction);
         let coupling = Array2::ones((rows.len(), 1));
         let modes = Modes {
             powers: [first.view(), second.view()],

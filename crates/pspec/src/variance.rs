@@ -4,8 +4,6 @@
 //! of a factor between rows (the taper's, between delays) and one between cells. The latter differs for sky and
 //! noise, so each row has a sky fraction, which is measured from the correlation between adjacent cells.
 
-use std::collections::HashMap;
-
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use num_complex::Complex64;
 use rayon::prelude::*;
@@ -17,6 +15,9 @@ use crate::binning::Binning;
 /// Cells in one parallel task. It is fixed so that sums do not depend on the threads.
 const TASK_CELLS: usize = 256;
 
+/// Two cells and their weight.
+type Pair = (u32, u32, f64);
+
 /// Which cells of a half plane are correlated, directly or through a twin across the plane's edge.
 #[derive(Clone, Debug)]
 pub(crate) struct Neighbours {
@@ -24,8 +25,8 @@ pub(crate) struct Neighbours {
     correlations: Vec<[Complex64; 2]>,
     /// For each cell, its neighbours' cell and offset indices; it is its own neighbour too.
     lists: Vec<Vec<[u32; 2]>>,
-    /// Directly adjacent cells, as their offset index and the cells at `c` and `c + offset`.
-    adjacent: Vec<[u32; 3]>,
+    /// For one step in u and one in v: the correlation of sky and of noise, and the cells that are so apart.
+    adjacent: [([Complex64; 2], Vec<Pair>); 2],
 }
 
 /// What is known of the modes of one row.
@@ -63,37 +64,45 @@ impl Modes<'_> {
 }
 
 impl Neighbours {
-    pub fn new(grid: &Grid, footprint: &Footprint) -> Self {
-        let offsets = footprint.correlated_offsets();
-        let cells: HashMap<[i32; 2], u32> = grid.lattice().iter().copied().zip(0..).collect();
-        let mut adjacent = Vec::new();
-        let mut list_of = |(&[i, j], cell): (&[i32; 2], u32)| {
-            let mut list = Vec::new();
-            for (&[di, dj], offset) in offsets.iter().zip(0..) {
-                let direct = cells.get(&[i + di, j + dj]);
-                list.extend(direct.or_else(|| cells.get(&[-i - di, -j - dj])).map(|&other| [other, offset]));
-                if matches!([di, dj], [1, 0] | [0, 1]) {
-                    adjacent.extend(direct.map(|&other| [offset, cell, other]));
-                }
-            }
-            list
+    pub fn new(grid: &Grid, footprint: &Footprint, cell_weights: &[f64]) -> Self {
+        let (lattice, offsets) = (grid.lattice(), footprint.correlated_offsets());
+        let reach = lattice.iter().flatten().map(|index| index.abs()).max().unwrap_or(0);
+        let place = |i: i32, j: i32| [(reach + i) as usize, j as usize];
+        let mut cells = Array2::from_elem((2 * reach as usize + 1, reach as usize + 1), None);
+        lattice.iter().zip(0_u32..).for_each(|(&[i, j], cell)| cells[place(i, j)] = Some(cell));
+        let cell_at = |i: i32, j: i32| *cells.get(place(i, j))?;
+        let list_of = |&[i, j]: &[i32; 2]| {
+            let neighbour = |(&[di, dj], offset): (&[i32; 2], u32)| {
+                cell_at(i + di, j + dj).or_else(|| cell_at(-i - di, -j - dj)).map(|other| [other, offset])
+            };
+            offsets.iter().zip(0..).filter_map(neighbour).collect()
         };
-        let lists = grid.lattice().iter().zip(0..).map(&mut list_of).collect();
-        let correlations =
-            offsets.iter().map(|&at| [footprint.sky_correlation(at), footprint.noise_correlation(at)]).collect();
-        Self { correlations, lists, adjacent }
+        let correlation = |offset: [i32; 2]| [footprint.sky_correlation(offset), footprint.noise_correlation(offset)];
+        let adjacent = [[1, 0], [0, 1]].map(|[di, dj]| {
+            let pair = |(&[i, j], cell): (&[i32; 2], u32)| {
+                let other = cell_at(i + di, j + dj)?;
+                Some((cell, other, cell_weights[cell as usize].min(cell_weights[other as usize])))
+            };
+            (correlation([di, dj]), lattice.iter().zip(0..).filter_map(pair).collect())
+        });
+        let correlations = offsets.iter().copied().map(correlation).collect();
+        Self { correlations, lists: lattice.iter().map(list_of).collect(), adjacent }
     }
 
     /// The least-squares mixture of the sky's and the noise's correlation that adjacent cells of `rows` show.
-    pub fn sky_fraction(&self, rows: &[ArrayView1<Complex64>], cell_weights: &[f64]) -> f64 {
+    pub fn sky_fraction<'a>(&self, rows: impl Iterator<Item = ArrayView1<'a, Complex64>>) -> f64 {
         let (mut seen, mut if_all_sky) = (0.0, 0.0);
-        for &[offset, cell, other] in &self.adjacent {
-            let ([sky, noise], cell, other) = (self.correlations[offset as usize], cell as usize, other as usize);
-            let weight = cell_weights[cell].min(cell_weights[other]);
-            for row in rows {
-                let power = row[cell].norm_sqr().midpoint(row[other].norm_sqr());
-                seen += weight * ((sky - noise).conj() * (row[other] * row[cell].conj() - noise * power)).re;
-                if_all_sky += weight * (sky - noise).norm_sqr() * power;
+        for row in rows {
+            let row = row.to_slice().expect("the array is in row-major order");
+            for ([sky, noise], pairs) in &self.adjacent {
+                let (mut product, mut power) = (Complex64::ZERO, 0.0);
+                for &(cell, other, weight) in pairs {
+                    let (here, there) = (row[cell as usize], row[other as usize]);
+                    product += weight * there * here.conj();
+                    power += 0.5 * weight * (here.norm_sqr() + there.norm_sqr());
+                }
+                seen += ((sky - noise).conj() * (product - noise * power)).re;
+                if_all_sky += (sky - noise).norm_sqr() * power;
             }
         }
         if if_all_sky > 0.0 { (seen / if_all_sky).clamp(0.0, 1.0) } else { 0.0 }

@@ -169,7 +169,8 @@ fn seven_flagged_channels_move_no_bin_and_the_noise_has_its_sefd() {
 #[test]
 #[ignore = "needs the shared data folder"]
 fn images_give_the_peers_cubes() {
-    let usual = CubeSettings { fov_deg: Some(4.0), ..CubeSettings::default() };
+    let usual =
+        CubeSettings { selection: Settings { fov_deg: Some(4.0), ..Settings::default() }, ..CubeSettings::default() };
     let cases = [
         ("before", usual.clone()),
         ("before_v0.34", usual.clone()),

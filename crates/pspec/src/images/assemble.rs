@@ -66,7 +66,8 @@ impl CubeSettings {
             window: self.window(),
         };
         let mut cube = self.well_sampled(Cube::new(grid, data, weights, metadata)?, are_counts)?;
-        let central = self.fov_deg.filter(|_| self.trim == Trim::After).map(|fov_deg| central_field(field, fov_deg));
+        let central =
+            self.selection.fov_deg.filter(|_| self.trim == Trim::After).map(|fov_deg| central_field(field, fov_deg));
         if let Some(central) = central.filter(|central| *central != field) {
             cube = trim_onto(&cube, self.ring(freq_hz, first.header.channel_width_hz, central)?)?;
         }
@@ -82,7 +83,7 @@ impl CubeSettings {
         let cells: Vec<usize> =
             (0..).zip(by_cell).filter_map(|(cell, w)| (Data::new(w).median() >= least).then_some(cell)).collect();
         if cells.is_empty() {
-            let cause = format!("the PSFs show no visibility between {} and {} wavelengths", self.umin, self.umax);
+            let cause = "the PSFs show no visibility in the baseline range".into();
             return Err(PspecError::NothingLeft(cause));
         }
         Ok(cube.select(&(0..weights.nrows()).collect::<Vec<_>>(), &cells)?)

@@ -20,18 +20,12 @@ use spinflip_radio::image::{Image, Unit};
 use crate::error::check_range;
 use crate::footprint::WindowImage;
 use crate::trim::central_field;
-use crate::{Plane, PspecError};
+use crate::{Plane, PspecError, Settings};
 
 /// How images become a cube.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CubeSettings {
-    /// The shortest baseline, in wavelengths.
-    pub umin: f64,
-    /// The longest baseline, in wavelengths.
-    pub umax: f64,
-    /// The side of the central field that is kept.
-    pub fov_deg: Option<f64>,
     /// When the field is cut.
     pub trim: Trim,
     /// A window that multiplies each image and PSF.
@@ -44,20 +38,20 @@ pub struct CubeSettings {
     pub integration_s: Option<f64>,
     /// The whole observing time, which is only recorded.
     pub total_time_s: Option<f64>,
+    /// The baselines and the field that are kept. Baselines run from 50 to 250 wavelengths unless it says otherwise.
+    pub selection: Settings,
 }
 
 impl Default for CubeSettings {
     fn default() -> Self {
         Self {
-            umin: 50.0,
-            umax: 250.0,
-            fov_deg: None,
             trim: Trim::Before,
             image_window: Window::Boxcar,
             circular: true,
             min_weight_ratio: 0.01,
             integration_s: None,
             total_time_s: None,
+            selection: Settings::default(),
         }
     }
 }
@@ -99,13 +93,7 @@ impl Transformed {
 impl CubeSettings {
     /// Refuses values that no images could satisfy.
     pub fn check(&self) -> Result<(), PspecError> {
-        let selection = crate::Settings {
-            umin: Some(self.umin),
-            umax: Some(self.umax),
-            fov_deg: self.fov_deg,
-            ..Default::default()
-        };
-        selection.check()?;
+        self.selection.check()?;
         check_range("min_weight_ratio", self.min_weight_ratio, 0.0..=1.0)?;
         check_range("integration_s", self.integration_s, 1e-6..=f64::MAX)?;
         check_range("total_time_s", self.total_time_s, 1e-6..=f64::MAX)?;
@@ -160,15 +148,17 @@ impl CubeSettings {
 
     /// The field that is transformed first.
     fn first_field(&self, field: Field) -> Field {
-        self.fov_deg.filter(|_| self.trim == Trim::Before).map_or(field, |fov_deg| central_field(field, fov_deg))
+        self.selection
+            .fov_deg
+            .filter(|_| self.trim == Trim::Before)
+            .map_or(field, |fov_deg| central_field(field, fov_deg))
     }
 
     fn ring(&self, freq_hz: Vec<f64>, channel_width_hz: f64, field: Field) -> Result<Grid, PspecError> {
-        Grid::ring(freq_hz, channel_width_hz, field, self.umin, self.umax).map_err(|error| match error {
+        let (umin, umax) = (self.selection.umin.unwrap_or(50.0), self.selection.umax.unwrap_or(250.0));
+        Grid::ring(freq_hz, channel_width_hz, field, umin, umax).map_err(|error| match error {
             spinflip_radio::cube::CubeError::Empty(_) => PspecError::NothingLeft(format!(
-                "the baseline range from {} to {} wavelengths is empty: the images have cells every {:.1} up to {:.1}",
-                self.umin,
-                self.umax,
+                "the baseline range from {umin} to {umax} wavelengths is empty: the images have cells every {:.1} up to {:.1}",
                 field.width_rad().recip(),
                 0.5 / field.pixel_rad
             )),

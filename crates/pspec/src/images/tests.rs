@@ -13,7 +13,8 @@ const FIELD: Field = Field { pixels: 96, pixel_rad: 1e-3 };
 const PER_CELL: f64 = 40.0;
 
 fn settings() -> CubeSettings {
-    CubeSettings { umin: 30.0, umax: 400.0, integration_s: Some(10.0), ..CubeSettings::default() }
+    let selection = Settings { umin: Some(30.0), umax: Some(400.0), ..Settings::default() };
+    CubeSettings { selection, integration_s: Some(10.0), ..CubeSettings::default() }
 }
 
 /// The naturally weighted dirty image and PSF of visibilities in Jy on an evenly covered ring.
