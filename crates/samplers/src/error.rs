@@ -35,6 +35,14 @@ pub enum SampleError {
         /// Its value.
         found: f64,
     },
+    /// A starting value is for no parameter, or lies outside its prior.
+    #[error("the start `{name}` = {value} must name a parameter and lie within its prior")]
+    Start {
+        /// The name given.
+        name: String,
+        /// The value given.
+        value: f64,
+    },
     /// The likelihood failed, or gave NaN or plus infinity.
     #[error("the likelihood failed at {point}: {cause}")]
     Likelihood {
@@ -89,7 +97,12 @@ impl SampleError {
     pub fn is_bad_input(&self) -> bool {
         matches!(
             self,
-            Self::Prior { .. } | Self::Name(_) | Self::Dimension { .. } | Self::Setting { .. } | Self::NoSupport { .. }
+            Self::Prior { .. }
+                | Self::Name(_)
+                | Self::Dimension { .. }
+                | Self::Setting { .. }
+                | Self::Start { .. }
+                | Self::NoSupport { .. }
         )
     }
 }

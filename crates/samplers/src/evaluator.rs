@@ -141,9 +141,7 @@ impl<'a> Evaluator<'a> {
 
     /// Calls the likelihood again at a point where it gave `first`, and warns if the value has changed.
     pub fn repeat(&mut self, point: &[f64], first: f64) -> Result<Option<Warning>, Stop> {
-        let mut again = Points::new(point.len());
-        again.push(point);
-        let second = self.evaluate(&again)?[0];
+        let second = self.evaluate(&Points::single(point))?[0];
         Ok(differ(first, second).then(|| Warning::Unrepeatable { point: self.target.describe(point), first, second }))
     }
 
@@ -159,5 +157,6 @@ impl<'a> Evaluator<'a> {
 
 /// Whether two values of ln L differ by more than a change in the order of a sum could explain.
 fn differ(first: f64, second: f64) -> bool {
-    first != second && !((first - second).abs() <= 1e-4 + 1e-11 * first.abs().min(second.abs()))
+    let close = (first - second).abs() <= 1e-4 + 1e-11 * first.abs().min(second.abs());
+    !close && first != second
 }

@@ -3,11 +3,17 @@
 mod checkpoint;
 mod error;
 mod evaluator;
+mod features;
+mod geometry;
+mod importance;
+mod map;
+mod mcmc;
 mod model;
 mod nested;
 mod points;
 mod posterior;
 mod prior;
+pub mod problems;
 mod run;
 mod samples;
 mod settings;

@@ -21,6 +21,14 @@ impl Points {
         Self { dim, values: (0..dim * count).map(|_| rng.sample(Open01)).collect() }
     }
 
+    pub fn single(point: &[f64]) -> Self {
+        Self { dim: point.len(), values: point.to_vec() }
+    }
+
+    pub fn from_matrix(rows: &faer::Mat<f64>) -> Self {
+        Self { dim: rows.ncols(), values: rows.row_iter().flat_map(|row| row.iter().copied()).collect() }
+    }
+
     pub fn dim(&self) -> usize {
         self.dim
     }
@@ -61,6 +69,10 @@ impl Points {
         self.values.clear();
     }
 
+    pub fn to_matrix(&self) -> faer::Mat<f64> {
+        faer::MatRef::from_row_major_slice(&self.values, self.len(), self.dim).to_owned()
+    }
+
     pub fn select(&self, indices: &[usize]) -> Self {
         let mut values = Vec::with_capacity(indices.len() * self.dim);
         indices.iter().for_each(|&index| values.extend_from_slice(self.row(index)));
@@ -77,11 +89,41 @@ pub(crate) struct Cloud {
 }
 
 impl Cloud {
-    /// Drops the points whose weight is too small to change any sum.
-    pub fn pruned(&self) -> Self {
-        let kept: Vec<usize> = (0..self.weights.len()).filter(|&index| self.weights[index] > 1e-18).collect();
+    /// The point of highest likelihood, and its ln L.
+    pub fn likeliest(&self) -> Option<(&[f64], f64)> {
+        self.points.rows().zip(self.ln_l.iter().copied()).max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    pub fn heavier_than(&self, least: f64) -> Self {
+        let kept: Vec<usize> = (0..self.weights.len()).filter(|&index| self.weights[index] > least).collect();
         Self { points: self.points.select(&kept), ln_l: pick(&self.ln_l, &kept), weights: pick(&self.weights, &kept) }
     }
+}
+
+/// The indices of about `size` points that stand for all, with new weights. Heavy points are kept as they are, and
+/// light ones are resampled systematically to the weight 1 (Fearnhead and Clifford 2003).
+pub(crate) fn thin(weights: &[f64], size: f64, rng: &mut Stream) -> (Vec<usize>, Vec<f64>) {
+    let scale = size.max(1.0) / weights.iter().sum::<f64>();
+    let mut credit: f64 = rng.random();
+    let keeps = |&index: &usize| {
+        credit += (scale * weights[index]).min(1.0);
+        let kept = credit >= 1.0;
+        credit -= f64::from(u8::from(kept));
+        kept
+    };
+    let kept: Vec<usize> = (0..weights.len()).filter(keeps).collect();
+    let weights = kept.iter().map(|&index| (scale * weights[index]).max(1.0)).collect();
+    (kept, weights)
+}
+
+/// An index drawn in proportion to shares that sum to 1.
+pub(crate) fn choose(shares: &[f64], rng: &mut Stream) -> usize {
+    let mut left: f64 = if shares.len() > 1 { rng.random() } else { 0.0 };
+    let reached = shares.iter().position(|share| {
+        left -= share;
+        left < 0.0
+    });
+    reached.unwrap_or(shares.len() - 1)
 }
 
 pub(crate) fn pick<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {

@@ -41,6 +41,27 @@ pub struct Posterior {
 }
 
 impl Posterior {
+    /// Adds derived columns after the run. `derive` is handed the parameters of each sample in turn, then those of each
+    /// possible dead point, and fills in the new columns. Unlike [`Model::derive`](crate::Model::derive) it may keep
+    /// state, such as a random stream. The modes keep their columns.
+    pub fn add_derived(&mut self, names: &[String], mut derive: impl FnMut(&[f64], &mut [f64])) {
+        let (width, parameters) = (self.samples.names.len(), self.samples.parameter_count);
+        let mut widen = |values: &mut Vec<f64>, ln_likelihoods: &[f64]| {
+            let mut wider = vec![0.0; ln_likelihoods.len() * (width + names.len())];
+            for (index, ln_l) in ln_likelihoods.iter().enumerate() {
+                let (old, new) = wider[index * (width + names.len())..][..width + names.len()].split_at_mut(width);
+                old.copy_from_slice(&values[index * width..][..width]);
+                if ln_l.is_finite() {
+                    derive(&old[..parameters], new);
+                }
+            }
+            *values = wider;
+        };
+        widen(&mut self.samples.values, &self.samples.ln_likelihoods);
+        self.nested.iter_mut().for_each(|run| widen(&mut run.values, &run.ln_likelihoods));
+        self.samples.names.extend_from_slice(names);
+    }
+
     /// The Kullback-Leibler divergence from prior to posterior in nats, ⟨ln L⟩ − log Z. It needs an evidence.
     pub fn kl_divergence(&self) -> Option<f64> {
         self.evidence.map(|evidence| self.samples.ln_likelihood_moments().0 - evidence.log_z)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use statrs::function::erf::erfc_inv;
 
 /// The prior of one parameter. As text it reads `uniform(0, 0.2)`, `log-uniform(1e-4, 0.5)`, `normal(0, 1)`,
-/// `periodic(0, 6.283)` or `fixed(3)`.
+/// `periodic(0, 6.283)` or `fixed(3)`; a bare number is fixed too.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Prior {
@@ -147,6 +147,15 @@ impl Prior {
         }
     }
 
+    /// The share of the prior that lies below `value`: the inverse of [`quantile`](Self::quantile), by bisection.
+    pub fn cdf(&self, value: f64) -> f64 {
+        let halve = |(low, high): (f64, f64), _| {
+            let middle = 0.5 * (low + high);
+            if self.quantile(middle) <= value { (middle, high) } else { (low, middle) }
+        };
+        (0..64).fold((0.0, 1.0), halve).0
+    }
+
     /// The lowest and highest value, for a prior that has them.
     pub fn bounds(&self) -> Option<(f64, f64)> {
         match *self {
@@ -185,6 +194,9 @@ impl FromStr for Prior {
     fn from_str(text: &str) -> Result<Self, PriorError> {
         const FORMS: &str = "write uniform(LOW, HIGH), log-uniform(LOW, HIGH), normal(MEAN, SD), periodic(LOW, HIGH) \
                              or fixed(VALUE), with a point for decimals";
+        if let Ok(value) = text.trim().parse() {
+            return Self::fixed(value).validate().map(|()| Self::fixed(value));
+        }
         let misspelt = || PriorError { prior: text.into(), cause: FORMS };
         let (kind, arguments) = text.trim().strip_suffix(')').and_then(|t| t.split_once('(')).ok_or_else(misspelt)?;
         let numbers: Result<Vec<f64>, _> = arguments.split(',').map(|number| number.trim().parse()).collect();
@@ -209,6 +221,16 @@ impl Serialize for Prior {
 
 impl<'de> Deserialize<'de> for Prior {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "a prior is a number, or text such as \"uniform(0, 1)\"")]
+        enum Written {
+            Text(String),
+            Number(f64),
+        }
+        let text = match Written::deserialize(deserializer)? {
+            Written::Text(text) => text,
+            Written::Number(value) => value.to_string(),
+        };
+        text.parse().map_err(serde::de::Error::custom)
     }
 }

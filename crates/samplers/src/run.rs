@@ -5,12 +5,15 @@ use std::time::Duration;
 use spinflip_tasks::{Monitor, Silent, Store};
 
 use crate::evaluator::{Evaluator, Stop};
-use crate::points::{Cloud, largest};
+use crate::points::Cloud;
 use crate::target::Target;
 use crate::{
     Chains, Checkpoint, Evidence, EvidenceKind, ImportanceDiagnostics, Method, Model, NestedRun, Posterior,
-    SampleError, Samples, Settings, Warning, nested,
+    SampleError, Samples, Settings, Warning, features, map, mcmc, nested,
 };
+
+/// Samples lighter than this change no sum, and are left out.
+const NEGLIGIBLE_WEIGHT: f64 = 1e-18;
 
 /// Progress, cancellation and checkpoints. None of them changes the result.
 #[derive(Clone, Copy)]
@@ -71,7 +74,8 @@ fn sample_target(target: &Target, settings: &Settings, seed: u64, control: Contr
     }
     let mut evaluator = Evaluator::new(target, settings.max_calls, control)?;
     let mut findings = Findings::default();
-    let outcome = nested::run(&mut evaluator, &settings.nested, seed, &mut findings);
+    // On a thread of the pool, each batch is shared out without a hand-over from outside.
+    let outcome = rayon::scope(|_| explore(&mut evaluator, settings, seed, &mut findings));
     if outcome.is_err() {
         evaluator.save()?;
     }
@@ -90,15 +94,32 @@ fn sample_target(target: &Target, settings: &Settings, seed: u64, control: Contr
     }
 }
 
+/// Runs the method, then checks that the likelihood still gives the value that it gave at the best point.
+fn explore(evaluator: &mut Evaluator, settings: &Settings, seed: u64, findings: &mut Findings) -> Result<(), Stop> {
+    let outcome = match settings.method {
+        Method::Nested => nested::run(evaluator, &settings.nested, seed, findings),
+        Method::Mcmc => mcmc::run(evaluator, &settings.mcmc, seed, findings),
+        Method::Map => map::run(evaluator, &settings.map, seed, findings),
+    };
+    let checkable = matches!(outcome, Ok(()) | Err(Stop::Stalled { .. })) && evaluator.calls_left() > 0;
+    if let Some((point, ln_l)) = findings.cloud.as_ref().and_then(Cloud::likeliest).filter(|_| checkable) {
+        findings.warnings.extend(evaluator.repeat(point, ln_l)?);
+    }
+    outcome
+}
+
 fn assemble(evaluator: &Evaluator, method: Method, findings: Findings, finished: bool) -> Option<Posterior> {
     let Findings { cloud, best, evidence, mut warnings, nested, importance, chains } = findings;
-    let (target, cloud) = (evaluator.target, cloud?.pruned());
-    let peak = largest(&cloud.ln_l);
-    let likeliest = cloud.points.row(cloud.ln_l.iter().position(|&ln_l| ln_l == peak)?);
+    let (target, cloud) = (evaluator.target, cloud?.heavier_than(NEGLIGIBLE_WEIGHT));
+    let (likeliest, _) = cloud.likeliest()?;
     let samples = samples(target, cloud.points.values(), cloud.ln_l.clone(), cloud.weights.clone());
     if let Some(reason) = evaluator.rejection_reason() {
         warnings.push(Warning::Rejected { count: evaluator.rejections, reason });
     }
+    let edges = features::edges(target, &cloud);
+    warnings.extend(edges.iter().cloned().map(Warning::Edge));
+    let modes =
+        evidence.filter(|_| nested.is_some()).map(|evidence| features::modes(target, &cloud, &samples, evidence));
     Some(Posterior {
         method,
         parameters: target.parameters.to_vec(),
@@ -109,8 +130,8 @@ fn assemble(evaluator: &Evaluator, method: Method, findings: Findings, finished:
         rejections: evaluator.rejections,
         converged: finished && !warnings.iter().any(Warning::spoils_convergence),
         warnings,
-        edges: Vec::new(),
-        modes: Vec::new(),
+        edges,
+        modes: modes.unwrap_or_default(),
         nested,
         importance,
         chains,

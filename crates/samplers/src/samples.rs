@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::points::{effective_size, weighted_quantiles};
+use crate::points::{effective_size, pick, weighted_quantiles};
 
 /// Weighted samples. The columns are the model's parameters in order, fixed ones included, then its derived quantities.
 ///
@@ -34,6 +34,30 @@ pub struct Summary {
 }
 
 impl Samples {
+    /// Several sets of samples as one, each with its share of the weight, as for averaging models by their evidence.
+    /// It has the columns that all parts have, in the first part's order. It is empty if no share is positive.
+    pub fn mixture(parts: &[(f64, &Self)]) -> Self {
+        let first = parts.first().map_or(&[][..], |(_, first)| first.names());
+        let shared = |name: &&String| parts.iter().all(|(_, part)| part.names.contains(name));
+        let names: Vec<String> = first.iter().filter(shared).cloned().collect();
+        let parameter_count =
+            first.iter().take(parts.first().map_or(0, |part| part.1.parameter_count)).filter(shared).count();
+        let mut whole =
+            Self { names, parameter_count, values: Vec::new(), weights: Vec::new(), ln_likelihoods: Vec::new() };
+        let total: f64 = parts.iter().map(|(share, _)| share.max(0.0)).sum();
+        for (share, part) in parts {
+            let columns: Vec<usize> = whole.names.iter().filter_map(|name| part.index_of(name)).collect();
+            for (index, weight) in part.weights.iter().map(|weight| weight * share / total).enumerate() {
+                if weight > 0.0 && weight.is_finite() {
+                    whole.values.extend(pick(part.row(index), &columns));
+                    whole.weights.push(weight);
+                    whole.ln_likelihoods.push(part.ln_likelihoods[index]);
+                }
+            }
+        }
+        whole
+    }
+
     /// The names of the columns.
     pub fn names(&self) -> &[String] {
         &self.names

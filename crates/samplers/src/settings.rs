@@ -1,5 +1,6 @@
 //! The choice of method, and each method's options.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,6 +8,8 @@ use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use crate::SampleError;
+
+pub(crate) const MAX_LIVE_POINTS: usize = 100_000;
 
 /// How to explore the posterior.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -142,11 +145,15 @@ pub struct MapSettings {
     pub starts: usize,
     /// The number of samples drawn from the Laplace approximation.
     pub draws: usize,
+    /// Values by parameter name from which to search, in place of `starts` points from the prior. Parameters that are
+    /// left out start at their priors' medians.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub start: BTreeMap<String, f64>,
 }
 
 impl Default for MapSettings {
     fn default() -> Self {
-        Self { starts: 4, draws: 1000 }
+        Self { starts: 4, draws: 1000, start: BTreeMap::new() }
     }
 }
 
@@ -158,7 +165,7 @@ impl Settings {
         let count = |value: usize| Some(value as f64);
         let ranges = [
             ("max_calls", Some(self.max_calls as f64), 1.0, f64::INFINITY),
-            ("nested.live_points", nested.live_points.and_then(count), 3.0 * dim + 12.0, million),
+            ("nested.live_points", nested.live_points.and_then(count), 4.0 * dim + 16.0, MAX_LIVE_POINTS as f64),
             ("nested.log_z_error", Some(nested.log_z_error), 1e-3, f64::INFINITY),
             ("nested.effective_samples", count(nested.effective_samples), 1.0, million),
             ("nested.slice_steps", nested.slice_steps.and_then(count), 1.0, million),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
+use crate::geometry::AxisKind;
 use crate::{Failure, Model, Parameter, Prior, SampleError};
 
 /// Users write -1e100 or -1e300 for the logarithm of zero; anything below this is taken to mean it.
@@ -99,9 +100,13 @@ impl<'a> Target<'a> {
         &self.parameters[self.free[axis]]
     }
 
-    /// For each axis, whether its ends are joined.
-    pub fn periodic(&self) -> Vec<bool> {
-        (0..self.dim()).map(|axis| matches!(self.axis(axis).prior, Prior::Periodic { .. })).collect()
+    pub fn axis_kinds(&self) -> Vec<AxisKind> {
+        let kind = |axis| match self.axis(axis).prior {
+            Prior::Periodic { .. } => AxisKind::Periodic,
+            Prior::Normal { .. } => AxisKind::Normal,
+            _ => AxisKind::Plain,
+        };
+        (0..self.dim()).map(kind).collect()
     }
 
     fn fill_theta(&self, unit: &[f64], theta: &mut [f64]) {

@@ -42,6 +42,9 @@ pub enum Warning {
     /// Importance sampling failed its checks.
     #[error("importance sampling was set aside because {0}; log Z is the plain nested estimate")]
     ImportanceRefused(String),
+    /// The nested run lost a peak with this share of the evidence, which a later search found.
+    #[error("the dead points lack a narrow peak with about {:.0}% of the evidence; log Z and the samples include it", 100.0 * .0)]
+    LostPeak(f64),
     /// A parameter never changed in any chain.
     #[error("`{0}` is stuck: it never changed in the chains")]
     StuckParameter(String),
@@ -63,6 +66,9 @@ pub enum Warning {
     /// The search for the maximum did not settle on a peak.
     #[error("the search for the posterior's maximum did not settle on a smooth peak; use nested sampling")]
     NoPeak,
+    /// Searches from different starts ended on different peaks of comparable evidence.
+    #[error("the posterior has more than one peak, and the result describes only the highest; use nested sampling")]
+    OtherPeaks,
     /// The Laplace approximation is far from the posterior.
     #[error("the posterior is far from Gaussian (its Laplace approximation is {:.0}% efficient); use nested sampling", 100.0 * .0)]
     NotGaussian(f64),
@@ -71,6 +77,14 @@ pub enum Warning {
 impl Warning {
     /// Whether this keeps a result from counting as converged.
     pub fn spoils_convergence(&self) -> bool {
-        !matches!(self, Self::Rejected { .. } | Self::Edge(_) | Self::ImportanceRefused(_) | Self::NotGaussian(_))
+        !matches!(
+            self,
+            Self::Rejected { .. }
+                | Self::Edge(_)
+                | Self::ImportanceRefused(_)
+                | Self::NotGaussian(_)
+                | Self::LostPeak(_)
+                | Self::OtherPeaks
+        )
     }
 }

@@ -19,7 +19,7 @@ pub fn files(posterior: &Posterior, root: &str) -> Vec<(String, String)> {
     let names = column_names(posterior.samples.names());
     let mut files = vec![
         (format!("{root}.txt"), weighted_samples(posterior)),
-        (format!("{root}.paramnames"), paramnames(&names, posterior.parameters.len())),
+        (format!("{root}.paramnames"), paramnames(&names, posterior)),
         (format!("{root}.ranges"), ranges(&names, posterior)),
     ];
     files.extend(posterior.nested.as_ref().map(|run| (format!("{root}_dead-birth.txt"), dead_birth(run, names.len()))));
@@ -39,18 +39,24 @@ fn column_names(names: &[String]) -> Vec<String> {
     safe
 }
 
+/// The prior of a column that is not derived.
+fn prior(posterior: &Posterior, column: usize) -> Option<&Prior> {
+    let name = &posterior.samples.names()[column];
+    posterior.parameters.iter().find(|parameter| parameter.name == *name).map(|parameter| &parameter.prior)
+}
+
 /// Each name is followed by its TeX label.
-fn paramnames(names: &[String], parameter_count: usize) -> String {
+fn paramnames(names: &[String], posterior: &Posterior) -> String {
     let line = |(column, name): (usize, &String)| {
         let label = name.replace(|c: char| !c.is_alphanumeric() && c != '.', r"\_");
-        format!("{name}{} \\mathrm{{{label}}}\n", if column < parameter_count { "" } else { "*" })
+        format!("{name}{} \\mathrm{{{label}}}\n", if prior(posterior, column).is_some() { "" } else { "*" })
     };
     names.iter().enumerate().map(line).collect()
 }
 
 fn ranges(names: &[String], posterior: &Posterior) -> String {
     let line = |(column, name): (usize, &String)| {
-        let prior = posterior.parameters.get(column).map(|parameter| &parameter.prior);
+        let prior = prior(posterior, column);
         // A joint transform may have moved the parameter out of its own prior's range.
         let holds =
             |(low, high): &(f64, f64)| posterior.samples.column(column).iter().all(|v| (low..=high).contains(&v));

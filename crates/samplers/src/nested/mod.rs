@@ -1,15 +1,58 @@
-//! Nested sampling.
+//! Nested sampling (Skilling 2006) to explore, then importance sampling to measure.
 
+mod hunt;
+mod pass;
 mod record;
+mod region;
+mod replace;
+mod screen;
+mod slice;
 
-use rand::RngExt;
+use pass::Pass;
+pub(crate) use pass::SUPPORT_SEARCH;
 pub use record::NestedRun;
 use record::Record;
+use replace::Slicing;
+use spinflip_tasks::stream;
 
-use crate::NestedSettings;
 use crate::evaluator::{Evaluator, Stop};
-use crate::points::{Points, normalise};
 use crate::run::Findings;
+use crate::settings::MAX_LIVE_POINTS;
+use crate::{Evidence, NestedSettings, Warning, importance};
+
+/// Passes before the plain estimate is reported. Each has three times the live points and twice the slice steps.
+const MAX_PASSES: u64 = 3;
+
+/// The insertion-index test fails below this p-value.
+const INSERTION_P_VALUE: f64 = 1e-4;
+
+/// Walks that end more correlated with their starts than this are too short.
+const MAX_WALK_CORRELATION: f64 = 0.5;
+
+/// The two estimates of log Z must agree within this many of their joint errors.
+const AGREEMENT: f64 = 4.0;
+
+/// A covariance needs points in proportion to the dimension. In few dimensions a pass is short, so it can afford more.
+fn default_live_points(dim: usize) -> usize {
+    (25 * dim).max(1000 / dim)
+}
+
+/// Two sweeps through the whitened axes.
+fn default_slice_steps(dim: usize) -> usize {
+    (2 * dim).max(6)
+}
+
+/// One pass with at least `size` live points, for another method to start from. It leaves the dead points as the
+/// findings' samples, and only a warning that no method can overcome.
+pub(crate) fn scout(evaluator: &mut Evaluator, size: usize, seed: u64, findings: &mut Findings) -> Result<(), Stop> {
+    let dim = evaluator.target.dim();
+    let (mut record, slicing) = (Record::new(dim), Slicing { steps: default_slice_steps(dim), always: false });
+    let pass = Pass::new(&mut record, size.max(default_live_points(dim)), slicing, stream(seed, "scout", 0));
+    let outcome = explore(evaluator, pass, findings);
+    (findings.evidence, findings.nested) = (None, None);
+    findings.warnings.retain(|warning| matches!(warning, Warning::Resolution(_)));
+    outcome
+}
 
 pub(crate) fn run(
     evaluator: &mut Evaluator,
@@ -17,52 +60,88 @@ pub(crate) fn run(
     seed: u64,
     findings: &mut Findings,
 ) -> Result<(), Stop> {
-    let mut record = Record::new(evaluator.target.dim());
-    let outcome = explore(evaluator, settings.live_points.unwrap_or(200), seed, &mut record);
-    if let Some(integral) = record.integrate() {
-        findings.nested = Some(integral.publish(evaluator.target, 1.0));
-        findings.evidence = Some(integral.evidence);
-        findings.cloud = Some(integral.cloud);
+    let dim = evaluator.target.dim();
+    let mut record = Record::new(dim);
+    let mut size = settings.live_points.unwrap_or(default_live_points(dim));
+    let mut total_size = 0;
+    for pass in 0..MAX_PASSES {
+        let steps = settings.slice_steps.unwrap_or(default_slice_steps(dim) << pass);
+        let slicing = Slicing { steps, always: settings.slice_steps.is_some() };
+        explore(evaluator, Pass::new(&mut record, size, slicing, stream(seed, "nested", pass)), findings)?;
+        let (Some(cloud), Some(plain)) = (&findings.cloud, findings.evidence) else { return Ok(()) };
+        if findings.warnings.iter().any(|warning| matches!(warning, Warning::Resolution(_))) {
+            return Ok(());
+        }
+        total_size += size;
+        if !settings.importance {
+            // The error falls as the square root of the number of live points.
+            let shortfall = 1.1 * (plain.error / settings.log_z_error).powi(2) - 1.0;
+            if plain.error <= settings.log_z_error {
+                break;
+            }
+            size = ((total_size as f64 * shortfall) as usize).clamp(size, MAX_LIVE_POINTS.max(size));
+            continue;
+        }
+        evaluator.stage = "looking for lost peaks";
+        let lost = hunt::lost_peaks(&record, cloud, plain.log_z, evaluator, &mut stream(seed, "hunt", pass))?;
+        let (whole, log_z) = hunt::restore(cloud, plain.log_z, &lost);
+        let (lost_share, plain) = (-(plain.log_z - log_z).exp_m1(), Evidence { log_z, ..plain });
+        evaluator.stage = "importance sampling";
+        let refined = importance::run(evaluator, &whole, settings, stream(seed, "importance", pass))?;
+        let uneven = findings.warnings.iter().any(|warning| matches!(warning, Warning::Insertion(_)));
+        match refined.and_then(|refined| verdict(refined.evidence, plain, uneven).map(|()| refined)) {
+            Ok(refined) => {
+                (findings.cloud, findings.evidence) = (Some(refined.cloud), Some(refined.evidence));
+                findings.importance = Some(refined.diagnostics);
+                findings.warnings = (lost_share > 0.05).then_some(Warning::LostPeak(lost_share)).into_iter().collect();
+                break;
+            }
+            Err(reason) => findings.warnings.push(Warning::ImportanceRefused(reason)),
+        }
+        size *= 3;
+    }
+    Ok(())
+}
+
+/// Runs a pass, and makes the plain estimate from all passes so far the findings, even if the pass is stopped.
+fn explore(evaluator: &mut Evaluator, mut pass: Pass, findings: &mut Findings) -> Result<(), Stop> {
+    evaluator.stage = "nested sampling";
+    let outcome = pass.run(evaluator);
+    let (p_value, correlation) = (uniformity_p_value(std::mem::take(&mut pass.ranks)), pass.walk_correlation());
+    findings.warnings.clear();
+    findings.warnings.extend(pass.unresolved.map(|axis| Warning::Resolution(evaluator.target.axis(axis).name.clone())));
+    findings.warnings.extend((p_value < INSERTION_P_VALUE).then_some(Warning::Insertion(p_value)));
+    findings.warnings.extend((correlation > MAX_WALK_CORRELATION).then_some(Warning::ShortSteps(correlation)));
+    if let Some(integral) = pass.record.integrate() {
+        findings.nested = Some(integral.publish(evaluator.target, p_value));
+        (findings.cloud, findings.evidence) = (Some(integral.cloud), Some(integral.evidence));
     }
     outcome
 }
 
-/// Replaces the lowest third of the live points at a time, by random walks along differences of the others.
-fn explore(evaluator: &mut Evaluator, count: usize, seed: u64, record: &mut Record) -> Result<(), Stop> {
-    let (dim, mut rng) = (evaluator.target.dim(), spinflip_tasks::stream(seed, "nested", 0));
-    let first = Points::uniform(dim, count, &mut rng);
-    let values = evaluator.evaluate(&first)?;
-    let mut live: Vec<usize> = first.rows().zip(values).map(|(p, l)| record.push(p, l, f64::NEG_INFINITY)).collect();
-    let (mut ln_x, mut log_z) = (0.0, f64::NEG_INFINITY);
-    loop {
-        live.sort_by(|&a, &b| record.ln_l[b].total_cmp(&record.ln_l[a]));
-        let contour = record.ln_l[live[2 * count / 3]];
-        while let Some(dead) = live.pop_if(|last| record.ln_l[*last] <= contour) {
-            let alive = live.len() as f64 + 1.0;
-            log_z = normalise(&[log_z, record.ln_l[dead] + ln_x - alive.ln()]).1;
-            ln_x -= 1.0 / alive;
-        }
-        if live.len() < 2 || record.ln_l[live[0]] + ln_x < log_z - 3.0 {
-            return Ok(());
-        }
-        let others = record.points.select(&live);
-        let starts: Vec<usize> = (live.len()..count).map(|_| live[rng.random_range(0..live.len())]).collect();
-        let (mut walkers, mut ln_l) = (record.points.select(&starts), crate::points::pick(&record.ln_l, &starts));
-        for _ in 0..6 * dim + 10 {
-            let mut trials = walkers.clone();
-            for index in 0..starts.len() {
-                let [a, b] = [(); 2].map(|()| others.row(rng.random_range(0..live.len())));
-                let scale = rng.random::<f64>() * 2.0 / (dim as f64).sqrt();
-                let moved: Vec<f64> = (0..dim).map(|k| walkers.row(index)[k] + scale * (a[k] - b[k])).collect();
-                if moved.iter().all(|u| (0.0..1.0).contains(u)) {
-                    trials.row_mut(index).copy_from_slice(&moved);
-                }
-            }
-            for (index, value) in evaluator.evaluate(&trials)?.into_iter().enumerate().filter(|(_, l)| *l > contour) {
-                walkers.row_mut(index).copy_from_slice(trials.row(index));
-                ln_l[index] = value;
-            }
-        }
-        live.extend(walkers.rows().zip(ln_l).map(|(point, ln_l)| record.push(point, ln_l, contour.max(f64::MIN))));
+/// Whether the nested run bears out the importance estimate, and if not, why.
+fn verdict(refined: Evidence, plain: Evidence, uneven: bool) -> Result<(), String> {
+    let gap = refined.log_z - plain.log_z;
+    if uneven {
+        Err("the nested run failed the insertion-index test".into())
+    } else if gap.abs() > AGREEMENT * refined.error.hypot(plain.error) {
+        Err(format!("its log Z differs from the nested estimate by {gap:.2}"))
+    } else {
+        Ok(())
     }
+}
+
+/// The Kolmogorov-Smirnov test against a uniform distribution on 0..1, with Stephens' (1970) correction.
+fn uniformity_p_value(mut values: Vec<f64>) -> f64 {
+    values.sort_unstable_by(f64::total_cmp);
+    let count = values.len() as f64;
+    let gaps = values.iter().enumerate().map(|(i, value)| ((i as f64 + 0.5) / count - value).abs() + 0.5 / count);
+    let scaled = gaps.fold(0.0, f64::max) * (count.sqrt() + 0.12 + 0.11 / count.sqrt().max(1.0));
+    if scaled < 0.2 {
+        return 1.0;
+    }
+    (1..=30)
+        .map(|k: i32| -2.0 * (-1.0_f64).powi(k) * (-2.0 * (f64::from(k) * scaled).powi(2)).exp())
+        .sum::<f64>()
+        .min(1.0)
 }

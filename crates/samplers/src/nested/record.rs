@@ -26,6 +26,8 @@ pub(crate) struct Record {
     pub points: Points,
     pub ln_l: Vec<f64>,
     pub births: Vec<f64>,
+    /// The points that at some time lay farthest from the other live points.
+    pub outliers: Vec<usize>,
 }
 
 /// A record, summed.
@@ -38,7 +40,7 @@ pub(crate) struct Integral {
 
 impl Record {
     pub fn new(dim: usize) -> Self {
-        Self { points: Points::new(dim), ln_l: Vec::new(), births: Vec::new() }
+        Self { points: Points::new(dim), ln_l: Vec::new(), births: Vec::new(), outliers: Vec::new() }
     }
 
     /// Adds a point and returns its index.
