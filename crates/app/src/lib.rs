@@ -1,1 +1,11 @@
-//! Bayesian extraction of the cosmological 21-cm signal from bright foregrounds.
+#![doc = include_str!("../README.md")]
+
+pub mod cli;
+pub mod commands;
+pub mod error;
+pub mod flags;
+pub mod run;
+pub mod settings;
+pub mod terminal;
+
+pub use error::{Error, Result};

@@ -1,0 +1,11 @@
+//! The subcommands. Each parses its flags, reads its files, calls a library and fills a report.
+
+pub mod cubes;
+pub mod demo;
+pub mod global_fit;
+pub mod global_sky;
+pub mod gpr;
+pub mod info;
+pub mod init;
+pub mod reion;
+pub mod vae;

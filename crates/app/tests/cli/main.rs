@@ -1,0 +1,10 @@
+//! The program, run as its users run it.
+
+mod basics;
+mod cubes;
+mod global_fit;
+mod global_sky;
+mod gpr;
+mod reion;
+pub mod support;
+mod vae;
