@@ -1,4 +1,8 @@
-//! Simulation and Bayesian fitting of the global 21-cm signal.
+#![doc = include_str!("../README.md")]
 
+#[macro_use]
+mod names;
+
+pub mod fit;
 pub mod signal;
 pub mod sky;

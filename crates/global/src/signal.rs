@@ -1,6 +1,7 @@
 //! Models of the sky-averaged 21-cm absorption.
 
 use serde::{Deserialize, Serialize};
+use spinflip_kernels::exp_in_place;
 
 /// The family of a [`Signal`], which a fit chooses the parameters of.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,18 +123,29 @@ impl Signal {
         temperature_k[0]
     }
 
+    /// The temperature at each frequency.
+    pub fn spectrum_k(&self, freq_mhz: &[f64]) -> Vec<f64> {
+        let mut temperature_k = vec![0.0; freq_mhz.len()];
+        self.fill(freq_mhz, &mut temperature_k);
+        temperature_k
+    }
+
     /// Writes the temperature at each frequency.
     pub fn fill(&self, freq_mhz: &[f64], temperature_k: &mut [f64]) {
         let cells = temperature_k.iter_mut().zip(freq_mhz);
         match *self {
             Self::Gaussian { a21_k, nu_c_mhz, sigma21_mhz } => {
                 let rate = -0.5 / sigma21_mhz.powi(2);
-                cells.for_each(|(out, freq)| *out = -a21_k * (rate * (freq - nu_c_mhz).powi(2)).exp());
+                cells.for_each(|(out, freq)| *out = rate * (freq - nu_c_mhz).powi(2));
+                exp_in_place(temperature_k);
+                temperature_k.iter_mut().for_each(|out| *out *= -a21_k);
             }
             Self::FlattenedGaussian { a21_k, nu0_mhz, fwhm_mhz, tau } => {
                 let rate = 4.0 / fwhm_mhz.powi(2) * (-(0.5 * (-tau).exp_m1()).ln_1p() / tau).ln();
                 let scale = -a21_k / (-tau).exp_m1();
-                cells.for_each(|(out, freq)| *out = scale * (-tau * (rate * (freq - nu0_mhz).powi(2)).exp()).exp_m1());
+                cells.for_each(|(out, freq)| *out = rate * (freq - nu0_mhz).powi(2));
+                exp_in_place(temperature_k);
+                temperature_k.iter_mut().for_each(|out| *out = scale * (-tau * *out).exp_m1());
             }
             Self::None => temperature_k.fill(0.0),
         }

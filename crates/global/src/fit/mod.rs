@@ -1,0 +1,33 @@
+//! Bayesian fits of the global signal to spectra over time.
+//!
+//! [`fit`] takes [`Spectra`](spinflip_radio::spectra::Spectra), an optional foreground template and [`FitSettings`],
+//! and gives a [`Fit`]: the signal's posterior, each likelihood's evidence and a [`Verdict`].
+
+mod engine;
+mod error;
+#[cfg(feature = "figures")]
+mod figures;
+mod foreground;
+mod goodness;
+mod member;
+mod noise;
+mod outcome;
+mod priors;
+mod problem;
+mod regression;
+mod round;
+mod run;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use error::FitError;
+pub use goodness::{Goodness, Misfit};
+pub use outcome::{Fit, FittedModel, MemberFit, SignalBand};
+pub use problem::{MAX_CHANNELS, MAX_DESIGN_SIZE};
+pub use regression::Regression;
+pub use round::{Stores, Watch};
+pub use run::{fit, ln_likelihood};
+pub use settings::{FitSettings, Foreground, Likelihood, NoiseModel, PriorSet};
+pub use verdict::{BayesFactor, Verdict};

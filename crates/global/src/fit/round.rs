@@ -1,0 +1,257 @@
+//! One pass of the sampler over every member of a fit, and the sums of their evidences.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use rayon::prelude::*;
+use spinflip_samplers::{Checkpoint, Control, Evidence, Method, Model, Posterior, Settings, Side, sample};
+use spinflip_tasks::{Monitor, Progress, Silent, Store, sub_seed};
+
+use super::member::Member;
+use super::priors::{DEPTH, NOISE, Reach, Scales};
+use super::problem::Problem;
+use super::{BayesFactor, FitError, FitSettings, Goodness, Likelihood};
+use crate::signal::SignalShape;
+
+/// Gives each run of the sampler, by its name, a place for its checkpoints.
+pub type Stores<'a> = dyn Fn(&str) -> Box<dyn Store<Checkpoint>> + Sync + 'a;
+
+/// Progress, cancellation and checkpoints. None of them changes the result.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    monitor: &'a dyn Monitor,
+    checkpoints: Option<(&'a Stores<'a>, Duration)>,
+}
+
+impl Default for Watch<'_> {
+    fn default() -> Self {
+        Self::new(&Silent)
+    }
+}
+
+impl<'a> Watch<'a> {
+    /// Reports the count of likelihood calls to `monitor`, and stops when it cancels.
+    pub fn new(monitor: &'a dyn Monitor) -> Self {
+        Self { monitor, checkpoints: None }
+    }
+
+    /// Resumes from what `stores` hold, and saves to them after each `interval`.
+    pub fn with_checkpoints(self, stores: &'a Stores<'a>, interval: Duration) -> Self {
+        Self { checkpoints: Some((stores, interval)), ..self }
+    }
+}
+
+/// Runs the sampler for the members of one fit, and counts their calls together.
+pub(super) struct Runner<'a> {
+    pub settings: &'a FitSettings,
+    pub seed: u64,
+    watch: Watch<'a>,
+    calls: AtomicU64,
+}
+
+/// Turns one run's count of calls into the count of all runs.
+struct Share<'a> {
+    runner: &'a Runner<'a>,
+    reported: AtomicU64,
+}
+
+impl Share<'_> {
+    fn advance_to(&self, calls: u64) -> u64 {
+        let new = calls.saturating_sub(self.reported.fetch_max(calls, Ordering::Relaxed));
+        self.runner.calls.fetch_add(new, Ordering::Relaxed) + new
+    }
+}
+
+impl Monitor for Share<'_> {
+    fn progress(&self, progress: Progress<'_>) {
+        self.runner.watch.monitor.progress(Progress {
+            stage: "sampling",
+            done: self.advance_to(progress.done),
+            total: None,
+        });
+    }
+
+    fn cancelled(&self) -> bool {
+        self.runner.watch.monitor.cancelled()
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(settings: &'a FitSettings, seed: u64, watch: Watch<'a>) -> Self {
+        Self { settings, seed, watch, calls: AtomicU64::new(0) }
+    }
+
+    /// The likelihood calls of every run so far.
+    pub fn calls(&self) -> u64 {
+        self.calls.load(Ordering::Relaxed)
+    }
+
+    /// Samples `member`. `purpose` tells this run from others of the same member.
+    pub fn sample(&self, member: &Member<'_>, settings: &Settings, purpose: &str) -> Result<Posterior, FitError> {
+        let name = format!("{}-{purpose}", member.likelihood);
+        let share = Share { runner: self, reported: AtomicU64::new(0) };
+        let store = self.watch.checkpoints.map(|(stores, interval)| (stores(&name), interval));
+        let control = Control::new(&share);
+        let control = store.as_ref().map_or(control, |(store, interval)| control.with_checkpoints(&**store, *interval));
+        // An optimiser needs a smooth likelihood, and makes few enough calls to afford one.
+        let member = if settings.method == Method::Map { member.clone().exact() } else { member.clone() };
+        let posterior = sample(&member, settings, sub_seed(self.seed, &name, 0), control)
+            .map_err(|cause| FitError::Sampler { likelihood: member.likelihood, cause })?;
+        share.advance_to(posterior.calls);
+        Ok(posterior)
+    }
+
+    /// Settings for a run whose evidence alone is wanted, for a Bayes factor.
+    pub fn evidence_only(&self) -> Settings {
+        let mut settings = Settings { method: Method::Nested, ..self.settings.sampler.clone() };
+        settings.nested.log_z_error *= 2.5;
+        settings.nested.effective_samples = settings.nested.effective_samples.div_ceil(6);
+        settings
+    }
+}
+
+/// A member and its posterior.
+pub(super) struct Sampled<'a> {
+    pub member: Member<'a>,
+    /// Its probability before the data. Zero for one that is only there to be compared with.
+    pub prior_weight: f64,
+    pub posterior: Posterior,
+}
+
+impl Sampled<'_> {
+    fn ln_weight(&self) -> f64 {
+        self.prior_weight.ln() + self.posterior.evidence.map_or(0.0, |evidence| evidence.log_z)
+    }
+
+    pub fn goodness(&self) -> Goodness {
+        let (problem, best) = (self.member.problem, &self.posterior.best);
+        let whitened =
+            self.member.with_modes(best, |modes| problem.design.whitened_residuals(modes, &self.member.point(best)));
+        let whitened = problem.with_true_weights(whitened);
+        Goodness::test(whitened.view(), problem.noise.weights.view())
+    }
+}
+
+/// Every member, sampled under one choice of priors and of the reference foreground.
+pub(super) struct Round<'a> {
+    pub members: Vec<Sampled<'a>>,
+    pub reach: Reach,
+}
+
+impl<'a> Round<'a> {
+    /// Samples each likelihood of `plan`, which also gives its probability before the data.
+    pub fn run(
+        runner: &Runner<'_>,
+        problem: &'a Problem,
+        plan: &[(Likelihood, f64)],
+        reach: Reach,
+        purpose: &str,
+    ) -> Result<Self, FitError> {
+        let (scales, settings) = (Scales::new(problem), runner.settings);
+        let run_member = |&(likelihood, prior_weight): &(Likelihood, f64)| {
+            let parameters = scales.parameters(likelihood, settings.signal, reach, &settings.priors);
+            let member = Member::new(problem, likelihood, settings.signal, parameters);
+            let sampler = match prior_weight {
+                0.0 => runner.evidence_only(),
+                1.0 => settings.sampler.clone(),
+                _ => Settings { method: Method::Nested, ..settings.sampler.clone() },
+            };
+            Ok(Sampled { posterior: runner.sample(&member, &sampler, purpose)?, member, prior_weight })
+        };
+        let members: Vec<Result<_, FitError>> = plan.par_iter().with_max_len(1).map(run_member).collect();
+        Ok(Self { members: members.into_iter().collect::<Result<_, _>>()?, reach })
+    }
+
+    /// Each member's probability after the data.
+    pub fn weights(&self) -> Vec<f64> {
+        let peak = self.best().ln_weight();
+        let relative: Vec<f64> = self.members.iter().map(|sampled| (sampled.ln_weight() - peak).exp()).collect();
+        relative.iter().map(|weight| weight / relative.iter().sum::<f64>()).collect()
+    }
+
+    pub fn best_index(&self) -> usize {
+        let ln_weight = |&index: &usize| self.members[index].ln_weight();
+        (0..self.members.len()).max_by(|a, b| ln_weight(a).total_cmp(&ln_weight(b))).expect("there is a member")
+    }
+
+    pub fn best(&self) -> &Sampled<'a> {
+        &self.members[self.best_index()]
+    }
+
+    /// The evidence, averaged over the members.
+    pub fn evidence(&self) -> Option<Evidence> {
+        average(self.members.iter().map(|sampled| Some((sampled.prior_weight, sampled.posterior.evidence?))))
+    }
+
+    /// The best member's highest ln L, or the evidence where every run has one: a measure to compare rounds by.
+    pub fn merit(&self) -> f64 {
+        let highest =
+            || self.best().posterior.samples.ln_likelihoods().iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        self.evidence().map_or_else(highest, |evidence| evidence.log_z)
+    }
+
+    /// Whether the data push against a default prior that wider priors would move.
+    pub fn is_hemmed_in(&self, settings: &FitSettings) -> bool {
+        let is_paper = self.reach == Reach::PaperWhereSuited;
+        let movable = |name: &str, side| match name {
+            DEPTH => side == Side::Upper,
+            "nu_c_mhz" | "sigma21_mhz" | NOISE => is_paper,
+            "sigma_se_k" => is_paper && side == Side::Upper,
+            _ => false,
+        };
+        let edges = &self.best().posterior.edges;
+        edges.iter().any(|edge| movable(&edge.parameter, edge.side) && !settings.priors.contains_key(&edge.parameter))
+    }
+
+    /// The kernels against noise alone (eq. 19).
+    pub fn systematic(&self) -> Option<BayesFactor> {
+        let is_standard = |sampled: &&Sampled<'_>| sampled.member.likelihood == Likelihood::Standard;
+        let standard = self.members.iter().find(is_standard)?.posterior.evidence?;
+        let kernels = self.members.iter().filter(|sampled| !is_standard(sampled));
+        let kernels = average(kernels.map(|sampled| Some((sampled.prior_weight, sampled.posterior.evidence?))))?;
+        Some(BayesFactor::between(kernels, standard))
+    }
+
+    /// The signal against none, from a fit without it for each member that could matter.
+    pub fn signal(&self, runner: &Runner<'_>) -> Result<Option<BayesFactor>, FitError> {
+        /// No signal is a corner of the signal's prior, so it cannot gain more than this over the whole of it.
+        const LARGEST_OCCAM_FACTOR: f64 = 15.0;
+        let best = self.best();
+        if best.member.shape == SignalShape::None || best.posterior.method != Method::Nested {
+            return Ok(None);
+        }
+        let without = |sampled: &Sampled<'_>| {
+            let posterior = runner.sample(&sampled.member.without_signal(), &runner.evidence_only(), "no-signal")?;
+            Ok(posterior.evidence.map(|evidence| (sampled.prior_weight, evidence)))
+        };
+        let first = without(best)?;
+        let to_beat = first.map_or(f64::NEG_INFINITY, |(weight, evidence)| weight.ln() + evidence.log_z);
+        let could_matter = |sampled: &&Sampled<'_>| {
+            !std::ptr::eq(*sampled, best) && sampled.ln_weight() + LARGEST_OCCAM_FACTOR > to_beat
+        };
+        let others: Vec<Result<_, FitError>> =
+            self.members.par_iter().with_max_len(1).filter(could_matter).map(without).collect();
+        let mut parts = others.into_iter().collect::<Result<Vec<_>, _>>()?;
+        parts.push(first);
+        let share: f64 = parts.iter().flatten().map(|(weight, _)| weight).sum();
+        let none =
+            average(parts.into_iter()).map(|evidence| Evidence { log_z: evidence.log_z + share.ln(), ..evidence });
+        Ok(self.evidence().zip(none).map(|(with, none)| BayesFactor::between(with, none)))
+    }
+
+    /// The best member's parameters that are sampled, rather than marginalised.
+    pub fn sampled_count(&self) -> usize {
+        self.best().member.parameters().len()
+    }
+}
+
+/// The weighted mean of evidences, if there is any weight and none is missing.
+fn average(parts: impl Iterator<Item = Option<(f64, Evidence)>>) -> Option<Evidence> {
+    let parts: Vec<(f64, Evidence)> = parts.collect::<Option<_>>()?;
+    let ln_part = |(weight, evidence): &(f64, Evidence)| weight.ln() + evidence.log_z;
+    let largest = parts.iter().max_by(|a, b| ln_part(a).total_cmp(&ln_part(b))).filter(|(weight, _)| *weight > 0.0)?;
+    let relative = |part: &(f64, Evidence)| (ln_part(part) - ln_part(largest)).exp();
+    let (total, weight): (f64, f64) = (parts.iter().map(relative).sum(), parts.iter().map(|(weight, _)| weight).sum());
+    let variance: f64 = parts.iter().map(|part| (relative(part) / total * part.1.error).powi(2)).sum();
+    Some(Evidence { log_z: ln_part(largest) + (total / weight).ln(), error: variance.sqrt(), ..largest.1 })
+}

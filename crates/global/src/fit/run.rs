@@ -1,0 +1,238 @@
+//! A whole fit: which members to sample, and when to sample them again.
+
+use std::collections::BTreeMap;
+
+use ndarray::Array2;
+use spinflip_radio::spectra::{Spectra, Template};
+use spinflip_samplers::{Method, Model, Prior, Side, Warning};
+
+use super::member::Member;
+use super::outcome::Fit;
+use super::priors::{DEPTH, Reach, Scales, check_given};
+use super::problem::{Problem, Sky};
+use super::round::{Round, Runner, Sampled, Watch};
+use super::{FitError, FitSettings, Foreground, Likelihood, PriorSet, Verdict};
+
+/// The members of `auto` besides `standard`, which is as probable beforehand as all of these together.
+const KERNELS: [Likelihood; 5] =
+    [Likelihood::Se, Likelihood::Periodic, Likelihood::Modulated, Likelihood::Ripple, Likelihood::Smooth];
+/// A systematic is told from the signal by its change over time, which takes this many times to see.
+const FEWEST_TIMES: usize = 3;
+/// An error of the linearised foreground with this χ² shifts no parameter by more than half a standard deviation.
+const LINEAR_ENOUGH: f64 = 0.25;
+const MOST_LINEARISATIONS: usize = 3;
+
+/// Fits the signal, the foreground and any systematic to `data`, on the current rayon pool.
+///
+/// The result depends on the data, the settings and the seed, and never on the number of threads.
+pub fn fit(
+    data: &Spectra,
+    template: Option<&Template>,
+    settings: &FitSettings,
+    seed: u64,
+    watch: Watch<'_>,
+) -> Result<Fit, FitError> {
+    let mut problem = Problem::new(data, template, settings)?;
+    let plan = plan(settings, problem.data.grid().shape().0)?;
+    check_given(
+        &settings.priors,
+        &plan.iter().map(|&(member, _)| member).collect::<Vec<_>>(),
+        settings.signal,
+        &problem,
+    )?;
+    let runner = Runner::new(settings, seed, watch);
+    let (mut reach, mut warnings, mut pass) = (first_reach(settings, &problem), Vec::new(), 0);
+    loop {
+        pass += 1;
+        let mut round = Round::run(&runner, &problem, &plan, reach, &pass.to_string())?;
+        while let Some(wider) = widen(&runner, &round, &plan, pass)? {
+            warnings.push(
+                match round.reach {
+                    Reach::PaperWhereSuited => {
+                        "the data lie outside the paper's priors, so priors that follow the data were used"
+                    }
+                    _ => "the signal is deeper than its first prior allowed, so that was widened",
+                }
+                .to_owned(),
+            );
+            (reach, round) = (wider.reach, wider);
+        }
+        let mean = round.best().posterior.samples.mean().split_off(round.sampled_count());
+        if pass == MOST_LINEARISATIONS || linearisation_error(round.best(), &mean) < LINEAR_ENOUGH {
+            return finish(&runner, round, data.freq_mhz(), warnings);
+        }
+        drop(round);
+        problem.linearise_at(mean);
+    }
+}
+
+/// The log-likelihood with every parameter, the template's indices included, at its value in `values`.
+///
+/// Nothing is approximated. Only the coefficients of a polynomial foreground are marginalised.
+pub fn ln_likelihood(
+    data: &Spectra,
+    template: Option<&Template>,
+    settings: &FitSettings,
+    values: &BTreeMap<String, f64>,
+) -> Result<f64, FitError> {
+    let likelihood = settings.likelihood;
+    if likelihood == Likelihood::Auto {
+        return Err(FitError::Setting { name: "likelihood", cause: "must name one likelihood, not `auto`".into() });
+    }
+    let priors = values.iter().map(|(name, &value)| (name.clone(), Prior::fixed(value))).collect();
+    let settings = FitSettings { priors, ..settings.clone() };
+    let problem = Problem::new(data, template, &settings)?;
+    check_given(&settings.priors, &[likelihood], settings.signal, &problem)?;
+    let parameters = Scales::new(&problem).parameters(likelihood, settings.signal, Reach::Data, &settings.priors);
+    let free_index =
+        if let Sky::Regions(regions) = &problem.sky { regions.free().next().map(|(_, name, _)| name) } else { None };
+    if let Some(name) = free_index
+        .or(parameters.iter().find(|parameter| !parameter.prior.is_fixed()).map(|parameter| parameter.name.as_str()))
+    {
+        return Err(FitError::Setting { name: "values", cause: format!("has none for `{name}`") });
+    }
+    let theta: Vec<f64> = parameters.iter().map(|parameter| parameter.prior.quantile(0.5)).collect();
+    let member = Member::new(&problem, likelihood, settings.signal, parameters).exact();
+    Ok(member.ln_likelihood(&theta, &mut member.scratch()).unwrap_or(f64::NEG_INFINITY))
+}
+
+/// The likelihoods to sample, each with its probability before the data.
+fn plan(settings: &FitSettings, times: usize) -> Result<Vec<(Likelihood, f64)>, FitError> {
+    Ok(match settings.likelihood {
+        Likelihood::Auto if times >= FEWEST_TIMES => [(Likelihood::Standard, 0.5)]
+            .into_iter()
+            .chain(KERNELS.map(|kernel| (kernel, 0.5 / KERNELS.len() as f64)))
+            .collect(),
+        Likelihood::Auto | Likelihood::Standard => vec![(Likelihood::Standard, 1.0)],
+        kernel => {
+            if !kernel.links_channels() {
+                FitError::require(format!("the `{kernel}` likelihood"), "times", 2, times)?;
+            }
+            let compares = settings.bayes_factors && settings.sampler.method == Method::Nested;
+            compares.then_some((Likelihood::Standard, 0.0)).into_iter().chain([(kernel, 1.0)]).collect()
+        }
+    })
+}
+
+fn first_reach(settings: &FitSettings, problem: &Problem) -> Reach {
+    let is_papers_fit = matches!(settings.likelihood, Likelihood::Standard | Likelihood::Se)
+        && problem.foreground == Foreground::Template;
+    match settings.prior_set {
+        PriorSet::Paper => Reach::Paper,
+        PriorSet::Auto if is_papers_fit => Reach::PaperWhereSuited,
+        PriorSet::Auto | PriorSet::Data => Reach::Data,
+    }
+}
+
+/// The round under wider default priors, if the data press on the present ones and are decisively better for it.
+fn widen<'a>(
+    runner: &Runner<'_>,
+    round: &Round<'a>,
+    plan: &[(Likelihood, f64)],
+    pass: usize,
+) -> Result<Option<Round<'a>>, FitError> {
+    let (reach, purpose) = match round.reach {
+        Reach::PaperWhereSuited => (Reach::Data, "wide"),
+        Reach::Data => (Reach::Deep, "deep"),
+        Reach::Paper | Reach::Deep => return Ok(None),
+    };
+    if !round.is_hemmed_in(runner.settings) {
+        return Ok(None);
+    }
+    let wider = Round::run(runner, round.best().member.problem, plan, reach, &format!("{pass}-{purpose}"))?;
+    // A signal with more room also takes up more of a systematic. A good fit rules that out, and so does a gain that
+    // is still overwhelming after a kernel has had its share.
+    let gain = wider.merit() - round.merit();
+    let has_kernel = wider.best().member.likelihood != Likelihood::Standard;
+    Ok(((gain > 25.0 && has_kernel) || (gain > 5.0 && !wider.best().goodness().is_poor)).then_some(wider))
+}
+
+/// The χ² between the true and the linearised foreground at the shared parameters `values`.
+fn linearisation_error(best: &Sampled<'_>, values: &[f64]) -> f64 {
+    let problem = best.member.problem;
+    let Some(family) = problem.sky.shared().filter(|_| !values.is_empty()) else { return 0.0 };
+    let error_k: Array2<f64> = family.temperature_k(values) + problem.cmb_k - problem.foreground_k(values, &[]);
+    best.member.chi_squared_of(error_k, &best.posterior.best)
+}
+
+fn finish(runner: &Runner<'_>, round: Round<'_>, freq_mhz: &[f64], mut warnings: Vec<String>) -> Result<Fit, FitError> {
+    let (settings, best) = (runner.settings, round.best());
+    warnings.extend(check_indices(best)?);
+    let draws = best.posterior.samples.resample(4, runner.seed);
+    let errors = (0..draws.len()).map(|draw| linearisation_error(best, &draws.row(draw)[round.sampled_count()..]));
+    let linearisation = errors.sum::<f64>() / draws.len() as f64;
+    if linearisation > 4.0 * LINEAR_ENOUGH {
+        warnings.push(format!(
+            "the foreground is not linear in its parameters across their posterior (χ² of {linearisation:.1}), so the \
+             errors are approximate; fewer regions or terms would cure that"
+        ));
+    }
+    if best.member.problem.is_evened_out() {
+        warnings.push("flags and weights were evened out over the times, so that each time could have its own polynomial; errors and Bayes factors are approximate".into());
+    }
+    let verdict = Verdict {
+        systematic: round.systematic(),
+        signal: if settings.bayes_factors { round.signal(runner)? } else { None },
+        goodness: best.goodness(),
+    };
+    // Members are weighed by nested sampling, so any other method can only resample the best of them.
+    let resampled = (best.posterior.method != settings.sampler.method)
+        .then(|| runner.sample(&best.member, &settings.sampler, "chosen"))
+        .transpose()?;
+    if resampled.is_some() {
+        warnings.push(format!(
+            "`{}` cannot average likelihoods, so it sampled only the most probable, `{}`",
+            settings.sampler.method, best.member.likelihood
+        ));
+    }
+    for (sampled, weight) in round.members.iter().zip(round.weights()) {
+        let is_best = std::ptr::eq(sampled, best);
+        let posterior = resampled.as_ref().filter(|_| is_best).unwrap_or(&sampled.posterior);
+        let matters = |warning: &&Warning| match warning {
+            Warning::Edge(edge) => {
+                is_best
+                    && (round.reach != Reach::Data
+                        || settings.priors.contains_key(&edge.parameter)
+                        || limits_the_answer(&edge.parameter, edge.side, sampled))
+            }
+            _ => is_best || weight > 0.01,
+        };
+        warnings.extend(
+            posterior
+                .warnings
+                .iter()
+                .filter(matters)
+                .map(|warning| format!("`{}`: {warning}", sampled.member.likelihood)),
+        );
+    }
+    Ok(Fit::new(round, resampled, (verdict, linearisation), freq_mhz, warnings, runner))
+}
+
+/// A kernel's scales rest on an edge whenever the systematic is steady or absent, which is no cause for concern.
+fn limits_the_answer(name: &str, side: Side, sampled: &Sampled<'_>) -> bool {
+    match sampled.member.likelihood.parameter_names().iter().position(|&own| own == name) {
+        Some(position) => position == 0 && side == Side::Upper,
+        None => name != DEPTH || side == Side::Upper,
+    }
+}
+
+/// Indices are marginalised as if their priors had no edges, so the data must keep them clear of those given.
+fn check_indices(best: &Sampled<'_>) -> Result<Vec<String>, FitError> {
+    let (problem, samples) = (best.member.problem, &best.posterior.samples);
+    let Sky::Regions(regions) = &problem.sky else { return Ok(Vec::new()) };
+    let mut warnings = Vec::new();
+    for ((_, name, prior), optimum) in regions.free().zip(&problem.reference) {
+        let Some((prior, (low, high))) = prior.zip(prior.and_then(Prior::bounds)) else { continue };
+        let found = samples.summary(samples.index_of(name).expect("each free index is drawn"));
+        let inside = (found.mean - low).min(high - found.mean);
+        if inside < -5.0 * found.sd && !(low..=high).contains(optimum) {
+            let cause = format!("the data need {:.6} ± {:.1e}", found.mean, found.sd);
+            return Err(FitError::Prior { name: name.into(), prior: prior.to_string(), cause });
+        } else if inside < 2.0 * found.sd {
+            warnings.push(format!(
+                "`{name}` reaches an edge of its prior, {prior}, which was taken as a normal of that width"
+            ));
+        }
+    }
+    Ok(warnings)
+}
