@@ -6,3 +6,4 @@ mod names;
 pub mod fit;
 pub mod signal;
 pub mod sky;
+pub mod sweep;

@@ -18,7 +18,8 @@ impl BayesFactor {
     /// The log Bayes factor that Kirkham et al. call significant.
     pub const SIGNIFICANT: f64 = 2.5;
 
-    pub(super) fn between(this: Evidence, other: Evidence) -> Self {
+    /// The factor by which the data favour `this` over `other`.
+    pub fn between(this: Evidence, other: Evidence) -> Self {
         Self { log_k: this.log_z - other.log_z, log_k_err: this.error.hypot(other.error) }
     }
 
