@@ -163,17 +163,13 @@ impl<'a> Member<'a> {
         let (design, scale) = (&self.problem.design, self.time_scale(theta));
         match self.nodes.as_ref().and_then(|nodes| nodes.nearest(scale)) {
             Some((modes, rung)) => work(modes.get_or_init(|| self.rotate(design, rung, theta))),
-            None => work(&self.rotate(design, scale, theta)),
+            None => work(&self.modes_of(design, theta)),
         }
     }
 
-    /// The whitened sum of squares of an error in the model, after the foreground has taken what it can.
-    pub fn chi_squared_of(&self, error_k: Array2<f64>, theta: &[f64]) -> f64 {
-        let design = self.problem.design_of(error_k);
-        let point = Point { signal: crate::signal::Signal::None, ..self.point(theta) };
-        let mut scratch = Scratch::default();
-        design.ln_likelihood(&self.rotate(&design, self.time_scale(theta), theta), &point, &mut scratch);
-        scratch.chi_squared()
+    /// `design` in the modes of the time kernel at `theta`.
+    pub fn modes_of(&self, design: &Design, theta: &[f64]) -> Modes {
+        self.rotate(design, self.time_scale(theta), theta)
     }
 }
 

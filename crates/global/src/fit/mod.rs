@@ -9,6 +9,7 @@ mod error;
 mod figures;
 mod foreground;
 mod goodness;
+mod linearisation;
 mod member;
 mod noise;
 mod outcome;

@@ -40,8 +40,8 @@ pub struct FittedModel {
     pub per_time: bool,
     /// The receiver's temperature, if the noise followed the radiometer equation.
     pub receiver_k: Option<f64>,
-    /// The mean χ² between the true and the linearised foreground, over draws from the posterior.
-    pub linearisation_chi_squared: f64,
+    /// How far the foreground's linear form moves the signal, in standard deviations.
+    pub linearisation_shift_sd: f64,
 }
 
 /// The posterior of the signal at each channel.
@@ -120,7 +120,7 @@ impl Fit {
     pub(super) fn new(
         round: Round<'_>,
         resampled: Option<Posterior>,
-        (verdict, linearisation_chi_squared): (Verdict, f64),
+        (verdict, linearisation_shift_sd): (Verdict, f64),
         freq_mhz: &[f64],
         warnings: Vec<String>,
         runner: &Runner<'_>,
@@ -157,7 +157,7 @@ impl Fit {
                 foreground: problem.foreground,
                 per_time: matches!(problem.sky, Sky::PerTime(_)),
                 receiver_k: problem.noise.receiver_k,
-                linearisation_chi_squared,
+                linearisation_shift_sd,
             },
             residuals: residuals.expect("the data, the model and the weights are finite"),
             calls: runner.calls(),

@@ -207,6 +207,13 @@ impl Problem {
         )
     }
 
+    /// The design that `family` would have if it were linearised about `values`.
+    pub fn design_about(&self, family: &dyn Family, values: &[f64]) -> Design {
+        let reference_k = family.temperature_k(values) + self.cmb_k;
+        let residual_k = &self.data.temperature_k() - &reference_k;
+        design(&self.sky, (values, &reference_k), self.data.freq_mhz(), residual_k, self.noise.weights.view())
+    }
+
     /// The data less the reference foreground. Flagged cells hold nothing of use.
     pub fn reference_residual_k(&self) -> Array2<f64> {
         &self.data.temperature_k() - &self.reference_k

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use rayon::prelude::*;
-use spinflip_samplers::{Checkpoint, Control, Evidence, Method, Model, Posterior, Settings, Side, sample};
+use spinflip_samplers::{Checkpoint, Control, Evidence, Method, Posterior, Settings, Side, sample};
 use spinflip_tasks::{Monitor, Progress, Silent, Store, sub_seed};
 
 use super::member::Member;
@@ -237,11 +237,6 @@ impl<'a> Round<'a> {
         let none =
             average(parts.into_iter()).map(|evidence| Evidence { log_z: evidence.log_z + share.ln(), ..evidence });
         Ok(self.evidence().zip(none).map(|(with, none)| BayesFactor::between(with, none)))
-    }
-
-    /// The best member's parameters that are sampled, rather than marginalised.
-    pub fn sampled_count(&self) -> usize {
-        self.best().member.parameters().len()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::Array2;
 use spinflip_radio::spectra::{Spectra, Template};
 use spinflip_samplers::{Method, Model, Prior, Side, Warning};
 
@@ -11,15 +10,16 @@ use super::outcome::Fit;
 use super::priors::{DEPTH, Reach, Scales, check_given};
 use super::problem::{Problem, Sky};
 use super::round::{Round, Runner, Sampled, Watch};
-use super::{FitError, FitSettings, Foreground, Likelihood, PriorSet, Verdict};
+use super::{FitError, FitSettings, Foreground, Likelihood, PriorSet, Verdict, linearisation};
 
 /// The members of `auto` besides `standard`, which is as probable beforehand as all of these together.
 const KERNELS: [Likelihood; 5] =
     [Likelihood::Se, Likelihood::Periodic, Likelihood::Modulated, Likelihood::Ripple, Likelihood::Smooth];
 /// A systematic is told from the signal by its change over time, which takes this many times to see.
 const FEWEST_TIMES: usize = 3;
-/// An error of the linearised foreground with this χ² shifts no parameter by more than half a standard deviation.
-const LINEAR_ENOUGH: f64 = 0.25;
+/// The foreground is linearised anew while its error moves the signal by more standard deviations than this,
+/// times the number of passes so far.
+const LINEAR_ENOUGH: f64 = 0.3;
 const MOST_LINEARISATIONS: usize = 3;
 
 /// Fits the signal, the foreground and any systematic to `data`, on the current rayon pool.
@@ -57,12 +57,13 @@ pub fn fit(
             );
             (reach, round) = (wider.reach, wider);
         }
-        let mean = round.best().posterior.samples.mean().split_off(round.sampled_count());
-        if pass == MOST_LINEARISATIONS || linearisation_error(round.best(), &mean) < LINEAR_ENOUGH {
-            return finish(&runner, round, data.freq_mhz(), warnings);
+        let shift_sd = linearisation::shift_sd(round.best());
+        if pass == MOST_LINEARISATIONS || shift_sd < LINEAR_ENOUGH * pass as f64 {
+            return finish(&runner, round, shift_sd, data.freq_mhz(), warnings);
         }
+        let optimum = linearisation::optimum(round.best());
         drop(round);
-        problem.linearise_at(mean);
+        problem.linearise_at(optimum);
     }
 }
 
@@ -147,24 +148,19 @@ fn widen<'a>(
     Ok(((gain > 25.0 && has_kernel) || (gain > 5.0 && !wider.best().goodness().is_poor)).then_some(wider))
 }
 
-/// The χ² between the true and the linearised foreground at the shared parameters `values`.
-fn linearisation_error(best: &Sampled<'_>, values: &[f64]) -> f64 {
-    let problem = best.member.problem;
-    let Some(family) = problem.sky.shared().filter(|_| !values.is_empty()) else { return 0.0 };
-    let error_k: Array2<f64> = family.temperature_k(values) + problem.cmb_k - problem.foreground_k(values, &[]);
-    best.member.chi_squared_of(error_k, &best.posterior.best)
-}
-
-fn finish(runner: &Runner<'_>, round: Round<'_>, freq_mhz: &[f64], mut warnings: Vec<String>) -> Result<Fit, FitError> {
+fn finish(
+    runner: &Runner<'_>,
+    round: Round<'_>,
+    shift_sd: f64,
+    freq_mhz: &[f64],
+    mut warnings: Vec<String>,
+) -> Result<Fit, FitError> {
     let (settings, best) = (runner.settings, round.best());
     warnings.extend(check_indices(best)?);
-    let draws = best.posterior.samples.resample(4, runner.seed);
-    let errors = (0..draws.len()).map(|draw| linearisation_error(best, &draws.row(draw)[round.sampled_count()..]));
-    let linearisation = errors.sum::<f64>() / draws.len() as f64;
-    if linearisation > 4.0 * LINEAR_ENOUGH {
+    if shift_sd > 1.0 {
         warnings.push(format!(
-            "the foreground is not linear in its parameters across their posterior (χ² of {linearisation:.1}), so the \
-             errors are approximate; fewer regions or terms would cure that"
+            "the foreground's parameters did not settle, and its linear form may be moving the signal by \
+             {shift_sd:.1} standard deviations; another number of regions, or priors on their indices, would help"
         ));
     }
     if best.member.problem.is_evened_out() {
@@ -205,7 +201,7 @@ fn finish(runner: &Runner<'_>, round: Round<'_>, freq_mhz: &[f64], mut warnings:
                 .map(|warning| format!("`{}`: {warning}", sampled.member.likelihood)),
         );
     }
-    Ok(Fit::new(round, resampled, (verdict, linearisation), freq_mhz, warnings, runner))
+    Ok(Fit::new(round, resampled, (verdict, shift_sd), freq_mhz, warnings, runner))
 }
 
 /// A kernel's scales rest on an edge whenever the systematic is steady or absent, which is no cause for concern.

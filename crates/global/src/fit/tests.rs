@@ -159,7 +159,7 @@ fn each_region_gets_its_own_index() {
     let fit = run(&data, Some(&template), quick(Likelihood::Standard));
     assert_recovers(&fit, Signal::default());
     assert_holds(&fit, (1..).map(|region| format!("beta_{region}")).zip(indices));
-    assert!(fit.model.linearisation_chi_squared < 0.25);
+    assert!(fit.model.linearisation_shift_sd < 0.25);
 }
 
 #[test]

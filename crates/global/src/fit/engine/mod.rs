@@ -79,7 +79,7 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    /// The whitened sum of squares at the last point, priors of the shared terms included.
+    /// The whitened sum of squares at the last point, with the priors of the shared terms.
     pub fn chi_squared(&self) -> f64 {
         self.gram[self.gram.len() - 1]
     }

@@ -33,6 +33,11 @@ pub(super) trait Family: Sync {
         self.start().iter().zip(optimum).map(|(start, &mean)| Normal { mean, sd: start.sd }).collect()
     }
 
+    /// The rms of a signal or systematic that the search should not strain to fit.
+    fn unmodelled_k(&self) -> f64 {
+        0.0
+    }
+
     fn temperature_k(&self, values: &[f64]) -> Array2<f64>;
 
     /// The derivative of the temperature by each parameter.
@@ -59,10 +64,13 @@ pub(super) fn least_squares(
     let start = family.start();
     let (count, cells) = (start.len(), data_k.len());
     let (root_weights, used) = (weights.sqrt(), weights.iter().filter(|&&weight| weight > 0.0).count() as f64);
-    let rounding = 1e-26 * sum_of_squares(data_k, weights) + f64::MIN_POSITIVE;
+    // Something that is coherent over all cells weighs as much as noise that is √cells times larger.
+    let floor = used * weights.sum() * family.unmodelled_k().powi(2)
+        + 1e-26 * sum_of_squares(data_k, weights)
+        + f64::MIN_POSITIVE;
     let evaluate = |values: &[f64]| {
         let residual = &data_k - &family.temperature_k(values);
-        let squares = sum_of_squares(residual.view(), weights) + rounding;
+        let squares = sum_of_squares(residual.view(), weights) + floor;
         let from_start: f64 =
             values.iter().zip(&start).map(|(value, start)| ((value - start.mean) / start.sd).powi(2)).sum();
         (used * squares.ln() + from_start, squares / used, residual)

@@ -82,13 +82,25 @@ impl Family for Regions {
     }
 
     fn start(&self) -> Vec<Normal> {
-        const TYPICAL: f64 = 2.6;
-        let of_map = |region: usize| self.template.map_indices().map_or(TYPICAL, |indices| indices[region]);
-        self.free().map(|(region, _, prior)| stand_in(prior, of_map(region))).collect()
+        let expected = |region: usize, prior: Option<&Prior>| match (self.template.map_indices(), prior) {
+            (Some(indices), _) => indices[region],
+            (None, Some(prior)) => prior.quantile(0.5),
+            (None, None) => (PAPER_RANGE.0 + PAPER_RANGE.1) / 2.0,
+        };
+        self.free().map(|(region, _, prior)| stand_in(prior, expected(region, prior))).collect()
     }
 
+    /// The data fix one index far within its prior. Of many they leave some combinations loose, which need a centre.
     fn priors(&self, optimum: &[f64]) -> Vec<Normal> {
-        self.free().zip(optimum).map(|((_, _, prior), &optimum)| stand_in(prior, optimum)).collect()
+        match (&self.indices[..], optimum) {
+            ([(_, prior)], &[optimum]) => vec![stand_in(prior.as_ref(), optimum)],
+            _ => self.start(),
+        }
+    }
+
+    /// Loose combinations of indices would swing far to absorb a signal, and the linear form would not reach back.
+    fn unmodelled_k(&self) -> f64 {
+        0.1
     }
 
     fn temperature_k(&self, values: &[f64]) -> Array2<f64> {
