@@ -35,7 +35,9 @@ fn fits(criterion: &mut Criterion) {
         for likelihood in [Likelihood::Standard, Likelihood::Se, Likelihood::Auto] {
             let settings = FitSettings::from(likelihood);
             group.bench_function(format!("{likelihood}/{name}"), |bencher| {
-                bencher.iter(|| fit(black_box(&data), Some(night.observation.template()), &settings, 1, Watch::default()).unwrap());
+                bencher.iter(|| {
+                    fit(black_box(&data), Some(night.observation.template()), &settings, 1, Watch::default()).unwrap()
+                });
             });
         }
     }
