@@ -4,8 +4,10 @@ mod conditioning;
 mod covariance;
 mod error;
 mod exp;
+mod lanes;
 mod likelihood;
 mod linalg;
+pub mod vae;
 
 pub use conditioning::{Conditional, Gaussian, Posterior};
 pub use covariance::{

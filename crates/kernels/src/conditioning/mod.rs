@@ -69,16 +69,8 @@ impl Conditional {
             }
             picked
         };
-        let mut cross = pick(points, &|point| point);
-        let mut covariance = pick(targets.len(), &|target| targets[target]);
-        let floor = rounding_floor(covariance.view(), points);
-
-        self.factor.whiten(cross.view_mut());
-        general_mat_mul(-1.0, &cross.t(), &cross, 1.0, &mut covariance);
-        // Rounding can take a well-measured point's variance below zero.
-        covariance.diag_mut().mapv_inplace(|variance| variance.max(0.0));
-        self.factor.whiten_transposed(cross.view_mut());
-        Ok(Posterior { gain: cross.reversed_axes(), covariance, floor, spread: OnceLock::new() })
+        let (cross, prior) = (pick(points, &|point| point), pick(targets.len(), &|target| targets[target]));
+        Ok(Posterior::new(&mut self.factor, cross, prior))
     }
 }
 
@@ -94,6 +86,19 @@ pub struct Posterior {
 }
 
 impl Posterior {
+    /// The posterior from plain matrices: the `factor` of the data's covariance, the component's `cross` covariance
+    /// between the observed points (rows) and the targets, and its `prior` covariance among the targets.
+    pub fn new(factor: &mut Factor, mut cross: Array2<f64>, prior: Array2<f64>) -> Self {
+        let floor = rounding_floor(prior.view(), factor.size());
+        let mut covariance = prior;
+        factor.whiten(cross.view_mut());
+        general_mat_mul(-1.0, &cross.t(), &cross, 1.0, &mut covariance);
+        // Rounding can take a well-measured point's variance below zero.
+        covariance.diag_mut().mapv_inplace(|variance| variance.max(0.0));
+        factor.whiten_transposed(cross.view_mut());
+        Self { gain: cross.reversed_axes(), covariance, floor, spread: OnceLock::new() }
+    }
+
     /// K_c K⁻¹, with a row for each target and a column for each observed point.
     pub fn gain(&self) -> ArrayView2<'_, f64> {
         self.gain.view()

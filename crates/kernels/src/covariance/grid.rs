@@ -29,12 +29,26 @@ impl Grid {
     /// The most points in one process. A matrix of this size takes 134 MB.
     pub const MAX_POINTS: usize = 4096;
 
-    pub(crate) fn new(points: &[f64]) -> Result<Self, KernelError> {
-        if !(1..=Self::MAX_POINTS).contains(&points.len()) {
-            return Err(KernelError::PointCount { found: points.len(), limit: Self::MAX_POINTS });
-        }
+    /// Any points, in any order.
+    pub fn new(points: &[f64]) -> Result<Self, KernelError> {
+        check_count(points.len())?;
         check_each("point", points, Domain::REAL)?;
         let (lags, lag_of_pair) = distinct_lags(points);
+        Ok(Self::with_lags(points, lags, lag_of_pair))
+    }
+
+    /// Points of an even lattice of unit spacing, such as the unflagged channels of a band. Its lags are 0, 1, 2 and
+    /// so on across the whole span, even where gaps leave one without a pair.
+    pub fn on_lattice(positions: &[usize]) -> Result<Self, KernelError> {
+        check_count(positions.len())?;
+        let span = positions.iter().max().zip(positions.iter().min()).map_or(0, |(last, first)| last - first);
+        check_count(span.saturating_add(1))?;
+        let points: Vec<f64> = positions.iter().map(|&position| position as f64).collect();
+        let lag_of_pair = pairs_of(&points).map(|(a, b)| (a - b).abs() as u32).collect();
+        Ok(Self::with_lags(&points, (0..=span).map(|lag| lag as f64).collect(), lag_of_pair))
+    }
+
+    fn with_lags(points: &[f64], lags: Vec<f64>, lag_of_pair: Vec<u32>) -> Self {
         let mut grid = Self { points: points.to_vec(), lags, lag_of_pair, patterns: vec![], pattern_of_quad: vec![] };
         let mut known = HashMap::new();
         let last = points.len() - 1;
@@ -48,7 +62,7 @@ impl Grid {
                 }));
             }
         }
-        Ok(grid)
+        grid
     }
 
     /// The points, in the order given.
@@ -71,7 +85,7 @@ impl Grid {
     }
 
     /// Fills the lower triangle from one value for each lag. `quads` is work space that keeps its capacity.
-    pub(super) fn spread_lags(&self, values: &[f64], quads: &mut Vec<Quad>, matrix: &mut Blocks) {
+    pub(crate) fn spread_lags(&self, values: &[f64], quads: &mut Vec<Quad>, matrix: &mut Blocks) {
         quads.clear();
         quads.extend(self.patterns.iter().map(|pattern| Quad(pattern.map(|lag| values[lag as usize]))));
         pulp::Arch::new().dispatch(
@@ -88,6 +102,11 @@ impl Grid {
             },
         );
     }
+}
+
+fn check_count(found: usize) -> Result<(), KernelError> {
+    let limit = Grid::MAX_POINTS;
+    if (1..=limit).contains(&found) { Ok(()) } else { Err(KernelError::PointCount { found, limit }) }
 }
 
 fn pairs_of(points: &[f64]) -> impl Iterator<Item = (f64, f64)> {

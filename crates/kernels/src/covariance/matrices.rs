@@ -8,7 +8,6 @@ use ndarray::Array2;
 use super::grid::pair_index;
 use super::tree::{Node, Operation};
 use crate::error::{check_length, check_noise};
-use crate::linalg::Quad;
 use crate::{Context, Cov, Domain, Evaluator, Factor, Grid, KernelError};
 
 /// One thread's means of evaluating a covariance on fixed points, for each of several groups.
@@ -20,7 +19,6 @@ pub struct Matrices {
     grid: Arc<Grid>,
     contexts: Vec<Context>,
     root: Term,
-    quads: Vec<Quad>,
 }
 
 impl Matrices {
@@ -34,7 +32,7 @@ impl Matrices {
             Domain::NON_NEGATIVE.check(context.baseline, || format!("the baseline length of group {group}"))?;
         }
         let root = Term::new(&cov.root, &grid, contexts)?;
-        Ok(Self { cov: cov.clone(), grid, contexts: contexts.to_vec(), root, quads: Vec::new() })
+        Ok(Self { cov: cov.clone(), grid, contexts: contexts.to_vec(), root })
     }
 
     /// The points.
@@ -44,16 +42,27 @@ impl Matrices {
 
     /// The covariance matrix of `group`, without noise.
     pub fn matrix(&mut self, theta: &[f64], group: usize) -> Result<Array2<f64>, KernelError> {
+        self.values(theta, group)?;
+        self.to_matrix(&self.root.values)
+    }
+
+    /// The covariance of `group` in its short form, without allocating: one value for each distinct lag, rising
+    /// from 0, if every kernel is stationary, and otherwise the lower triangle row by row.
+    pub fn values(&mut self, theta: &[f64], group: usize) -> Result<&[f64], KernelError> {
         self.cov.check(theta)?;
         self.root.evaluate(theta, group, &self.grid);
-        self.to_matrix(&self.root.values)
+        Ok(&self.root.values)
+    }
+
+    /// The derivative of [`values`](Self::values) with respect to `theta[param]`.
+    pub fn derivative_values(&mut self, theta: &[f64], group: usize, param: usize) -> Result<Vec<f64>, KernelError> {
+        self.values(theta, group)?;
+        Ok(self.root.derivative(theta, group, (param, self.cov.params()[param].domain), &self.grid))
     }
 
     /// The derivative of [`matrix`](Self::matrix) with respect to `theta[param]`.
     pub fn derivative(&mut self, theta: &[f64], group: usize, param: usize) -> Result<Array2<f64>, KernelError> {
-        self.cov.check(theta)?;
-        self.root.evaluate(theta, group, &self.grid);
-        let values = self.root.derivative(theta, group, (param, self.cov.params()[param].domain), &self.grid);
+        let values = self.derivative_values(theta, group, param)?;
         self.to_matrix(&values)
     }
 
@@ -90,12 +99,7 @@ impl Matrices {
         self.root.evaluate(theta, group, &self.grid);
         let values = &self.root.values;
         let outcome = if self.root.stationary {
-            let matrix = factor.matrix_mut();
-            self.grid.spread_lags(values, &mut self.quads, matrix);
-            for (point, variance) in noise_variance.iter().enumerate() {
-                *matrix.get_mut(point, point) += noise_scale * variance;
-            }
-            factor.factorise_in_place()
+            factor.factorise_lags(&self.grid, values, noise_variance, noise_scale)
         } else {
             let noise = |row: usize, column| if row == column { noise_scale * noise_variance[row] } else { 0.0 };
             factor.factorise(|row, column| values[pair_index(row, column)] + noise(row, column))

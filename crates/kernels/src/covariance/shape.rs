@@ -47,8 +47,9 @@ impl Shape {
         }
     }
 
-    /// Writes `variance` times the correlation at r = `rate` times each lag. `own` is the shape's own parameter.
-    pub(super) fn fill(self, variance: f64, rate: f64, own: f64, lags: &[f64], out: &mut [f64]) {
+    /// Writes `variance` times the correlation at r = `rate` times each lag. Lags and `rate` are not negative.
+    /// `own` is the `power` or the `smoothness`; other shapes ignore it.
+    pub fn fill(self, variance: f64, rate: f64, own: f64, lags: &[f64], out: &mut [f64]) {
         #[inline(always)]
         fn each(variance: f64, rate: f64, lags: &[f64], out: &mut [f64], correlation: impl Fn(f64) -> f64) {
             for (out, lag) in out.iter_mut().zip(lags) {

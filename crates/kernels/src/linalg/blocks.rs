@@ -4,7 +4,9 @@
 //! through the columns four at a time (a panel): subtract the earlier columns' share from 12 x 4 tiles that stay
 //! in registers, and divide by the panel's 4 x 4 diagonal block.
 
-use pulp::{Simd, cast, f64x4};
+use pulp::{cast, f64x4};
+
+use crate::lanes::Lanes;
 
 /// Rows in a block, and columns in a panel.
 pub(crate) const WIDTH: usize = 4;
@@ -48,28 +50,6 @@ impl Blocks {
         &mut self.quads[row / WIDTH * self.stride + column].0[row % WIDTH]
     }
 }
-
-/// Instruction sets with four lanes.
-pub(super) trait Lanes: Simd<f64s = f64x4> {}
-impl<S: Simd<f64s = f64x4>> Lanes for S {}
-
-/// Evaluates `$body` with `$simd` bound to AVX2 where the machine has it, and otherwise to portable code.
-macro_rules! with_lanes {
-    ($simd:ident => $body:expr) => {
-        'dispatch: {
-            #[cfg(target_arch = "x86_64")]
-            if let Some($simd) = pulp::x86::V3::try_new() {
-                break 'dispatch $simd.vectorize(
-                    #[inline(always)]
-                    || $body,
-                );
-            }
-            let $simd = pulp::Scalar256b;
-            $body
-        }
-    };
-}
-pub(super) use with_lanes;
 
 #[inline(always)]
 fn load(quad: Quad) -> f64x4 {

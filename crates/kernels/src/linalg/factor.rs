@@ -4,8 +4,9 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 
-use super::blocks::{self, Blocks, Quad, WIDTH, with_lanes};
-use crate::{NotPositiveDefinite, Scatter};
+use super::blocks::{self, Blocks, Quad, WIDTH};
+use crate::lanes::with_lanes;
+use crate::{Grid, NotPositiveDefinite, Scatter};
 
 /// Columns that are solved together: two tiles' worth, which stay in the first-level cache.
 const BATCH: usize = 24;
@@ -21,6 +22,7 @@ pub struct Factor {
     lower: Blocks,
     reciprocals: Vec<Quad>,
     work: Blocks,
+    patterns: Vec<Quad>,
 }
 
 impl Factor {
@@ -31,7 +33,7 @@ impl Factor {
             *lower.get_mut(point, point) = 1.0;
         }
         let reciprocals = vec![Quad([1.0; WIDTH]); size.div_ceil(WIDTH)];
-        Self { size, lower, reciprocals, work: Blocks::zeros(size.max(BATCH), size) }
+        Self { size, lower, reciprocals, work: Blocks::zeros(size.max(BATCH), size), patterns: Vec::new() }
     }
 
     /// The factor of a symmetric matrix, of which only the lower triangle is read.
@@ -57,12 +59,24 @@ impl Factor {
         self.factorise_in_place()
     }
 
-    /// The storage whose lower triangle [`factorise_in_place`](Self::factorise_in_place) reads.
-    pub(crate) fn matrix_mut(&mut self) -> &mut Blocks {
-        &mut self.lower
+    /// Factorises a stationary covariance, given as one value for each of the grid's lags, plus `noise_scale` times
+    /// the diagonal `noise_variance`. This is the fastest way to fill a matrix.
+    pub fn factorise_lags(
+        &mut self,
+        grid: &Grid,
+        values: &[f64],
+        noise_variance: &[f64],
+        noise_scale: f64,
+    ) -> Result<(), NotPositiveDefinite> {
+        assert_eq!((grid.points().len(), noise_variance.len()), (self.size, self.size), "one for each point");
+        grid.spread_lags(values, &mut self.patterns, &mut self.lower);
+        for (point, variance) in noise_variance.iter().enumerate() {
+            *self.lower.get_mut(point, point) += noise_scale * variance;
+        }
+        self.factorise_in_place()
     }
 
-    pub(crate) fn factorise_in_place(&mut self) -> Result<(), NotPositiveDefinite> {
+    fn factorise_in_place(&mut self) -> Result<(), NotPositiveDefinite> {
         for padding in self.size..self.size.next_multiple_of(WIDTH) {
             self.lower.block_mut(padding / WIDTH).iter_mut().for_each(|quad| quad.0[padding % WIDTH] = 0.0);
             *self.lower.get_mut(padding, padding) = 1.0;

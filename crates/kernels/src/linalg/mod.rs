@@ -5,7 +5,7 @@ mod blocks;
 mod factor;
 mod root;
 mod scatter;
-mod slices;
+pub(crate) mod slices;
 #[cfg(test)]
 mod tests;
 

@@ -1,0 +1,203 @@
+//! Training a VAE on power spectra.
+
+mod dense;
+mod errors;
+mod network;
+mod settings;
+mod stack;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+use spinflip_tasks::{Monitor, Progress, stream};
+
+pub use errors::Reconstruction;
+pub use settings::{Optimiser, TrainSettings};
+
+use self::network::Network;
+use self::stack::Step;
+use super::decoder::{LATENT, Layer};
+use super::spectrum::check_wavenumbers;
+use super::{Provenance, Vae, VaeError};
+use crate::error::check_length;
+use crate::{Domain, Gaussian};
+
+const LEAST_SPECTRA: usize = 20;
+
+/// The spectra to learn from.
+#[derive(Clone, Copy, Debug)]
+pub struct TrainingSet<'a> {
+    /// The wavenumber of each bin, rising, in h/Mpc.
+    pub k_h_mpc: &'a [f64],
+    /// Δ² in any unit, with a row for each spectrum. Rows with a zero have no shape, and are left out.
+    pub delta2: ArrayView2<'a, f64>,
+    /// The spectra's redshift, for the kernel file's provenance.
+    pub redshift: Option<f64>,
+    /// What the spectra are, for the kernel file's provenance.
+    pub source: &'a str,
+}
+
+/// The record of a training run, which the kernel file keeps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Training {
+    /// The settings.
+    pub settings: TrainSettings,
+    /// The seed.
+    pub seed: u64,
+    /// The number of spectra that were trained on.
+    pub trained_on: usize,
+    /// The number that were held out.
+    pub held_out: usize,
+    /// The number that had no power in some bin.
+    pub empty: usize,
+    /// The VAE's errors, through the encoder and [`Vae::delta2`].
+    pub errors: Reconstruction,
+    /// The errors of the two leading principal components of the same spectra.
+    pub pca_errors: Reconstruction,
+}
+
+/// What [`train`] returns.
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// The decoder.
+    pub vae: Vae,
+    /// The record that its provenance also holds.
+    pub training: Training,
+    /// The row in the set and the latent point of each spectrum that was held out.
+    pub held_out: Vec<(usize, [f64; 2])>,
+}
+
+/// Trains a VAE on the shapes of the spectra, on one thread. The same seed gives the same weights.
+pub fn train(
+    set: &TrainingSet<'_>,
+    settings: &TrainSettings,
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<Trained, VaeError> {
+    settings.check()?;
+    let mut rows = usable_rows(set)?;
+    rows.shuffle(&mut stream(seed, "vae split", 0));
+    let (held_out, training) = rows.split_at((settings.held_out * rows.len() as f64).ceil() as usize);
+
+    // The network sees ln Δ² less its own mean, which the kernel's variance restores, and less the mean shape.
+    let mut shapes = set.delta2.as_standard_layout().mapv(libm::log);
+    shapes.outer_iter_mut().for_each(|mut shape| shape -= shape.sum() / shape.len() as f64);
+    let mean_shape = shapes.select(Axis(0), training).sum_axis(Axis(0)) / training.len() as f64;
+    shapes -= &mean_shape;
+    let inputs = shapes.mapv(|value| value as f32);
+
+    let mut network = fit(inputs.view(), training, settings, seed, monitor)?;
+    let frame = LatentFrame::of(&network.encode(inputs.view(), training));
+    let layers = finished_layers(network.decoder.export(), &frame, &mean_shape);
+    let provenance = Provenance { source: set.source.to_owned(), redshift: set.redshift, training: None };
+    let mut vae = Vae::new(set.k_h_mpc.to_vec(), layers, provenance);
+
+    let latents: Vec<_> = network.encode(inputs.view(), held_out).iter().map(|&raw| frame.standardise(raw)).collect();
+    let truths = shapes.select(Axis(0), held_out);
+    let mut ln_ratios = -&truths - &mean_shape;
+    for (mut ratios, &latent) in ln_ratios.outer_iter_mut().zip(&latents) {
+        ratios += &Array1::from(vae.delta2(latent, set.k_h_mpc)).mapv(libm::log);
+    }
+    let pca_residuals = errors::pca_residuals(shapes.select(Axis(0), training).view(), truths.view());
+    let record = Training {
+        settings: settings.clone(),
+        seed,
+        trained_on: training.len(),
+        held_out: held_out.len(),
+        empty: set.delta2.nrows() - rows.len(),
+        errors: Reconstruction::of(ln_ratios.view()),
+        pca_errors: Reconstruction::of(pca_residuals.view()),
+    };
+    if !record.errors.worst.is_finite() {
+        return Err(VaeError::Diverged { epoch: settings.epochs });
+    }
+    vae.provenance_mut().training = Some(record.clone());
+    Ok(Trained { vae, training: record, held_out: held_out.iter().copied().zip(latents).collect() })
+}
+
+fn usable_rows(set: &TrainingSet<'_>) -> Result<Vec<usize>, VaeError> {
+    check_wavenumbers(set.k_h_mpc)?;
+    check_length("bins in each spectrum, one for each wavenumber", set.k_h_mpc.len(), set.delta2.ncols())?;
+    if let Some(redshift) = set.redshift {
+        Domain::NON_NEGATIVE.check(redshift, || "the redshift".to_owned())?;
+    }
+    let bad = set.delta2.indexed_iter().find(|(_, value)| !Domain::NON_NEGATIVE.contains(**value));
+    if let Some(((spectrum, bin), &value)) = bad {
+        return Err(VaeError::BadPower { spectrum, bin, value });
+    }
+    let rows: Vec<usize> =
+        (0..set.delta2.nrows()).filter(|&row| set.delta2.row(row).iter().all(|&value| value > 0.0)).collect();
+    if rows.len() < LEAST_SPECTRA {
+        return Err(VaeError::TooFewSpectra { found: rows.len(), least: LEAST_SPECTRA });
+    }
+    Ok(rows)
+}
+
+fn fit(
+    inputs: ArrayView2<'_, f32>,
+    rows: &[usize],
+    settings: &TrainSettings,
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<Network, VaeError> {
+    let mut rng = stream(seed, "vae training", 0);
+    let batch_size = settings.batch_size.min(rows.len());
+    let mut network = Network::new(inputs.ncols(), batch_size, settings, &mut rng);
+    let (mut rows, batches) = (rows.to_vec(), rows.len().div_ceil(batch_size));
+    for epoch in 0..settings.epochs {
+        monitor.check()?;
+        rows.shuffle(&mut rng);
+        for (index, batch) in (epoch * batches..).zip(rows.chunks(batch_size)) {
+            let step = Step::new(settings.optimiser, settings.learning_rate, index, settings.epochs * batches);
+            network.learn(inputs, batch, step, &mut rng);
+        }
+        if !(network.encoder.is_finite() && network.decoder.is_finite()) {
+            return Err(VaeError::Diverged { epoch: epoch + 1 });
+        }
+        monitor.progress(Progress { stage: "training", done: epoch as u64 + 1, total: Some(settings.epochs as u64) });
+    }
+    Ok(network)
+}
+
+/// The coordinates in which the training spectra's latent points have zero mean and unit covariance, so that one
+/// prior suits every kernel: raw = mean + axes x.
+struct LatentFrame {
+    mean: Array1<f64>,
+    axes: Array2<f64>,
+}
+
+impl LatentFrame {
+    fn of(points: &[[f64; LATENT]]) -> Self {
+        let points = ndarray::aview2(points);
+        let mean = points.sum_axis(Axis(0)) / points.nrows() as f64;
+        let offsets = &points - &mean;
+        // The addition keeps the axes apart where the spectra need fewer than two numbers.
+        let covariance = offsets.t().dot(&offsets) / points.nrows() as f64;
+        let covariance = &covariance + 1e-9 * (1.0 + covariance.diag().sum()) * Array2::<f64>::eye(LATENT);
+        Self { mean, axes: Gaussian::new(covariance.view()).root().to_owned() }
+    }
+
+    fn standardise(&self, raw: [f64; LATENT]) -> [f64; LATENT] {
+        let (axes, x, y) = (&self.axes, raw[0] - self.mean[0], raw[1] - self.mean[1]);
+        let determinant = axes[[0, 0]] * axes[[1, 1]] - axes[[0, 1]] * axes[[1, 0]];
+        [(axes[[1, 1]] * x - axes[[0, 1]] * y) / determinant, (axes[[0, 0]] * y - axes[[1, 0]] * x) / determinant]
+    }
+}
+
+/// Folds the latent frame into the first layer and the mean shape into the last, and rounds for a short file.
+fn finished_layers(mut layers: Vec<Layer>, frame: &LatentFrame, mean_shape: &Array1<f64>) -> Vec<Layer> {
+    let Layer { weight, bias, .. } = &mut layers[0];
+    for (weights, bias) in weight.iter_mut().zip(bias) {
+        let raw = ndarray::aview1(weights);
+        *bias += raw.dot(&frame.mean);
+        *weights = raw.dot(&frame.axes).to_vec();
+    }
+    let last = layers.len() - 1;
+    layers[last].bias.iter_mut().zip(mean_shape).for_each(|(bias, mean)| *bias += mean);
+    for layer in &mut layers {
+        let values = layer.weight.iter_mut().flatten().chain(&mut layer.bias);
+        values.for_each(|value| *value = (*value * 1e6).round() / 1e6);
+    }
+    layers
+}
