@@ -34,7 +34,7 @@ pub fn exp(x: f64) -> f64 {
 
 /// Replaces each value by its [`exp`], with the widest vector instructions that this machine has.
 pub fn exp_in_place(values: &mut [f64]) {
-    pulp::Arch::new().dispatch(
+    crate::lanes::vectorised(
         #[inline(always)]
         || values.iter_mut().for_each(|value| *value = exp(*value)),
     );

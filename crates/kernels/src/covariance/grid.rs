@@ -1,9 +1,8 @@
 //! The points of a process, their distinct lags, and where each lag falls in the matrix.
 
-use std::collections::HashMap;
-
+use super::lattice::Lattice;
 use crate::error::check_each;
-use crate::linalg::{Blocks, Quad, WIDTH};
+use crate::linalg::Blocks;
 use crate::{Domain, KernelError};
 
 /// The points at which a covariance is evaluated.
@@ -13,10 +12,7 @@ pub struct Grid {
     lags: Vec<f64>,
     /// The index in `lags` of each of [`pairs`](Self::pairs).
     lag_of_pair: Vec<u32>,
-    /// The distinct sets of four lags among the columns of the matrix's blocks. An even grid has about one for
-    /// each point, so the matrix is filled by copying whole vectors.
-    patterns: Vec<[u32; WIDTH]>,
-    pattern_of_quad: Vec<u32>,
+    lattice: Option<Lattice>,
 }
 
 /// The place of an element in a lower triangle that is listed row by row.
@@ -49,20 +45,8 @@ impl Grid {
     }
 
     fn with_lags(points: &[f64], lags: Vec<f64>, lag_of_pair: Vec<u32>) -> Self {
-        let mut grid = Self { points: points.to_vec(), lags, lag_of_pair, patterns: vec![], pattern_of_quad: vec![] };
-        let mut known = HashMap::new();
-        let last = points.len() - 1;
-        for block in 0..points.len().div_ceil(WIDTH) {
-            for column in 0..(block + 1) * WIDTH {
-                let lag_of = |lane| grid.lag_of_pair[pair_index(last.min(block * WIDTH + lane), last.min(column))];
-                let pattern: [u32; WIDTH] = std::array::from_fn(lag_of);
-                grid.pattern_of_quad.push(*known.entry(pattern).or_insert_with(|| {
-                    grid.patterns.push(pattern);
-                    grid.patterns.len() as u32 - 1
-                }));
-            }
-        }
-        grid
+        let lattice = Lattice::find(points, &lags, &lag_of_pair);
+        Self { points: points.to_vec(), lags, lag_of_pair, lattice }
     }
 
     /// The points, in the order given.
@@ -84,23 +68,15 @@ impl Grid {
         &self.lag_of_pair
     }
 
-    /// Fills the lower triangle from one value for each lag. `quads` is work space that keeps its capacity.
-    pub(crate) fn spread_lags(&self, values: &[f64], quads: &mut Vec<Quad>, matrix: &mut Blocks) {
-        quads.clear();
-        quads.extend(self.patterns.iter().map(|pattern| Quad(pattern.map(|lag| values[lag as usize]))));
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                let (quads, mut patterns) = (&quads[..], &self.pattern_of_quad[..]);
-                for block in 0..self.points.len().div_ceil(WIDTH) {
-                    let (these, later) = patterns.split_at((block + 1) * WIDTH);
-                    for (target, &pattern) in matrix.block_mut(block).iter_mut().zip(these) {
-                        *target = quads[pattern as usize];
-                    }
-                    patterns = later;
-                }
-            },
-        );
+    /// Fills the lower triangle from one value for each lag, and its padding rows with zeros. `work` keeps its
+    /// capacity from call to call.
+    pub(crate) fn spread_lags(&self, values: &[f64], work: &mut Vec<f64>, matrix: &mut Blocks) {
+        match &self.lattice {
+            Some(lattice) => lattice.spread(values, work, matrix),
+            None => matrix.fill_lower(self.points.len(), |row, column| {
+                values[self.lag_of_pair[row * (row + 1) / 2 + column] as usize]
+            }),
+        }
     }
 }
 

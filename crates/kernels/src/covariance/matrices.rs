@@ -8,7 +8,7 @@ use ndarray::Array2;
 use super::grid::pair_index;
 use super::tree::{Node, Operation};
 use crate::error::{check_length, check_noise};
-use crate::{Context, Cov, Domain, Evaluator, Factor, Grid, KernelError};
+use crate::{Context, Cov, Domain, Evaluator, Factor, Grid, KernelError, Scatter};
 
 /// One thread's means of evaluating a covariance on fixed points, for each of several groups.
 ///
@@ -79,7 +79,7 @@ impl Matrices {
         self.check(theta, noise_scale)?;
         check_noise(noise_variance, self.points().len())?;
         check_length("points in the factor", self.points().len(), factor.size())?;
-        self.factorise_checked(theta, group, noise_variance, noise_scale, factor)
+        self.factorise_checked(theta, group, (noise_variance, noise_scale), factor, None).map(drop)
     }
 
     pub(crate) fn check(&self, theta: &[f64], noise_scale: f64) -> Result<(), KernelError> {
@@ -87,23 +87,24 @@ impl Matrices {
         self.cov.check(theta)
     }
 
-    /// [`factorise`](Self::factorise) on input that has been checked.
+    /// [`factorise`](Self::factorise) on input that has been checked. Returns the χ² of `scatter`.
     pub(crate) fn factorise_checked(
         &mut self,
         theta: &[f64],
         group: usize,
-        noise_variance: &[f64],
-        noise_scale: f64,
+        (noise_variance, noise_scale): (&[f64], f64),
         factor: &mut Factor,
-    ) -> Result<(), KernelError> {
+        scatter: Option<&Scatter>,
+    ) -> Result<f64, KernelError> {
         self.root.evaluate(theta, group, &self.grid);
         let values = &self.root.values;
-        let outcome = if self.root.stationary {
-            factor.factorise_lags(&self.grid, values, noise_variance, noise_scale)
+        if self.root.stationary {
+            factor.fill_lags(&self.grid, values);
         } else {
-            let noise = |row: usize, column| if row == column { noise_scale * noise_variance[row] } else { 0.0 };
-            factor.factorise(|row, column| values[pair_index(row, column)] + noise(row, column))
-        };
+            factor.fill(|row, column| values[pair_index(row, column)]);
+        }
+        factor.add_noise(noise_variance, noise_scale);
+        let outcome = factor.finish(scatter);
         outcome.map_err(|cause| check_finite(values).err().unwrap_or(KernelError::NotPositiveDefinite { group, cause }))
     }
 

@@ -3,6 +3,7 @@
 mod formula;
 mod grid;
 mod kernel;
+mod lattice;
 mod matern;
 mod matrices;
 mod param;

@@ -57,7 +57,7 @@ impl Shape {
                 *out = variance * correlation((rate * lag).min(1e150));
             }
         }
-        pulp::Arch::new().dispatch(
+        crate::lanes::vectorised(
             #[inline(always)]
             || match self {
                 Self::SquaredExponential => each(variance, rate, lags, out, |r| exp(-0.5 * r * r)),

@@ -22,6 +22,32 @@ fn matern_by_quadrature(order: f64, r: f64) -> f64 {
     (-6000..2000).map(|index| step * integrand(step * f64::from(index))).sum()
 }
 
+proptest! {
+    #![proptest_config(crate::seeded(64))]
+
+    #[test]
+    fn points_in_any_order_and_spacing_fill_the_factor(
+        steps in prop::collection::vec(0..60_u32, 1..40),
+        sorted: bool,
+        unevenness in prop_oneof![Just(0.0), Just(1e-9), Just(0.3)],
+    ) {
+        let mut points: Vec<f64> = steps.iter().map(|&step| f64::from(step)).collect();
+        points.iter_mut().for_each(|point| *point = 0.1 * (*point + unevenness * point.sin()));
+        if sorted {
+            points.sort_by(f64::total_cmp);
+        }
+        let size = points.len();
+        let mut matrices = Matrices::new(&Shape::Matern(0.5).into(), &points, &[Context::default()]).unwrap();
+        let mut factor = Factor::new(size);
+        for length in [0.2, 1.5] {
+            matrices.factorise(&[1.0, length], 0, &vec![0.1; size], 2.0, &mut factor).unwrap();
+            let element = |(i, j): (usize, usize)| (-(points[i] - points[j]).abs() / length).exp();
+            let expected = Array2::from_shape_fn((size, size), element) + 0.2 * Array2::<f64>::eye(size);
+            prop_assert!(largest(&(factor.lower().dot(&factor.lower().t()) - expected)) < 1e-13);
+        }
+    }
+}
+
 #[test]
 fn shapes_have_their_formulas() {
     let (lag, r) = (0.9, 0.6_f64);

@@ -73,8 +73,9 @@ impl Likelihood {
         let Scratch { matrices, factor } = scratch;
         matrices.check(theta, noise_scale)?;
         self.groups.iter().enumerate().try_fold(0.0, |sum, (index, group)| {
-            matrices.factorise_checked(theta, index, &group.noise_variance, noise_scale, factor)?;
-            Ok(sum + factor.ln_likelihood(&group.scatter))
+            let noise = (&group.noise_variance[..], noise_scale);
+            let chi_squared = matrices.factorise_checked(theta, index, noise, factor, Some(&group.scatter))?;
+            Ok(sum + factor.ln_density(chi_squared, group.scatter.columns()))
         })
     }
 

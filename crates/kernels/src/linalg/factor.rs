@@ -4,11 +4,12 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis};
 
-use super::blocks::{self, Blocks, Quad, WIDTH};
-use crate::lanes::with_lanes;
+use super::blocks::{Blocks, PANEL};
+use super::triangle::{MOST_BLOCKS_IN_BAND, Triangle, UpperSquares};
+use crate::lanes::{LANES, Line, with_lanes};
 use crate::{Grid, NotPositiveDefinite, Scatter};
 
-/// Columns that are solved together: two tiles' worth, which stay in the first-level cache.
+/// Columns that are solved together: one tile's worth, which stays in the first-level cache.
 const BATCH: usize = 24;
 
 /// The Cholesky factor L of a covariance K = L Lᵀ, with room to work in. Keep one for each thread and refactorise
@@ -19,21 +20,20 @@ const BATCH: usize = 24;
 #[derive(Clone, Debug)]
 pub struct Factor {
     size: usize,
-    lower: Blocks,
-    reciprocals: Vec<Quad>,
+    triangle: Triangle,
     work: Blocks,
-    patterns: Vec<Quad>,
+    list: Vec<f64>,
 }
 
 impl Factor {
     /// The factor of the identity matrix of `size` points.
     pub fn new(size: usize) -> Self {
-        let mut lower = Blocks::zeros(size, size);
-        for point in 0..size.next_multiple_of(WIDTH) {
-            *lower.get_mut(point, point) = 1.0;
+        Self {
+            size,
+            triangle: Triangle::identity(size),
+            work: Blocks::zeros(size.clamp(BATCH, MOST_BLOCKS_IN_BAND * LANES), size),
+            list: Vec::new(),
         }
-        let reciprocals = vec![Quad([1.0; WIDTH]); size.div_ceil(WIDTH)];
-        Self { size, lower, reciprocals, work: Blocks::zeros(size.max(BATCH), size), patterns: Vec::new() }
     }
 
     /// The factor of a symmetric matrix, of which only the lower triangle is read.
@@ -50,13 +50,9 @@ impl Factor {
     }
 
     /// Factorises the matrix whose lower triangle is `element(row, column)`. No jitter is added.
-    pub fn factorise(&mut self, mut element: impl FnMut(usize, usize) -> f64) -> Result<(), NotPositiveDefinite> {
-        for row in 0..self.size {
-            for (column, quad) in self.lower.block_mut(row / WIDTH)[..=row].iter_mut().enumerate() {
-                quad.0[row % WIDTH] = element(row, column);
-            }
-        }
-        self.factorise_in_place()
+    pub fn factorise(&mut self, element: impl FnMut(usize, usize) -> f64) -> Result<(), NotPositiveDefinite> {
+        self.fill(element);
+        self.finish(None).map(drop)
     }
 
     /// Factorises a stationary covariance, given as one value for each of the grid's lags, plus `noise_scale` times
@@ -68,30 +64,50 @@ impl Factor {
         noise_variance: &[f64],
         noise_scale: f64,
     ) -> Result<(), NotPositiveDefinite> {
-        assert_eq!((grid.points().len(), noise_variance.len()), (self.size, self.size), "one for each point");
-        grid.spread_lags(values, &mut self.patterns, &mut self.lower);
-        for (point, variance) in noise_variance.iter().enumerate() {
-            *self.lower.get_mut(point, point) += noise_scale * variance;
-        }
-        self.factorise_in_place()
+        self.fill_lags(grid, values);
+        self.add_noise(noise_variance, noise_scale);
+        self.finish(None).map(drop)
     }
 
-    fn factorise_in_place(&mut self) -> Result<(), NotPositiveDefinite> {
-        for padding in self.size..self.size.next_multiple_of(WIDTH) {
-            self.lower.block_mut(padding / WIDTH).iter_mut().for_each(|quad| quad.0[padding % WIDTH] = 0.0);
-            *self.lower.get_mut(padding, padding) = 1.0;
+    pub(crate) fn fill(&mut self, element: impl FnMut(usize, usize) -> f64) {
+        self.triangle.lower.fill_lower(self.size, element);
+    }
+
+    pub(crate) fn fill_lags(&mut self, grid: &Grid, values: &[f64]) {
+        assert_eq!(grid.points().len(), self.size, "the grid has the factor's size");
+        grid.spread_lags(values, &mut self.list, &mut self.triangle.lower);
+    }
+
+    pub(crate) fn add_noise(&mut self, variance: &[f64], scale: f64) {
+        assert_eq!(variance.len(), self.size, "one noise variance for each point");
+        for (block, variance) in variance.chunks(LANES).enumerate() {
+            let lines = self.triangle.lower.columns_mut(block, block * LANES, variance.len());
+            for (lane, (line, variance)) in lines.iter_mut().zip(variance).enumerate() {
+                line.0[lane % LANES] += scale * variance;
+            }
+        }
+    }
+
+    /// Factorises the matrix that has been filled, and returns the χ² of `scatter`, which is fastest found now.
+    pub(crate) fn finish(&mut self, scatter: Option<&Scatter>) -> Result<f64, NotPositiveDefinite> {
+        let Self { size, triangle, work, .. } = self;
+        for padding in *size..size.next_multiple_of(PANEL) {
+            triangle.lower.block_mut(padding / LANES)[padding] = Line::default();
+            *triangle.lower.get_mut(padding, padding) = 1.0;
         }
         // A pivot is a difference of `size` terms, so anything smaller is their rounding error.
-        let tolerance = self.size as f64 * f64::EPSILON;
-        with_lanes!(simd => blocks::factorise(simd, &mut self.lower, &mut self.reciprocals, tolerance))
+        let tolerance = *size as f64 * f64::EPSILON;
+        let none = Blocks::default();
+        let rows = scatter.map_or((&none, 0), Scatter::blocks);
+        with_lanes!(lanes => triangle.factorise(UpperSquares::new(lanes, rows, work), tolerance))
             .map_err(|point| NotPositiveDefinite { point })
     }
 
     /// ln det K.
     pub fn ln_det(&self) -> f64 {
-        // One logarithm serves many pivots. Each reciprocal lies within 1e±162, so the product cannot overflow.
+        // One logarithm serves many pivots. Each reciprocal lies within 1e±155, so the product cannot overflow.
         let (mut sum, mut product) = (0.0, 1.0_f64);
-        for reciprocal in self.reciprocals.iter().flat_map(|quad| quad.0) {
+        for reciprocal in self.triangle.diagonals.iter().flat_map(|diagonal| diagonal.reciprocals) {
             product *= reciprocal;
             if !(1e-140..1e140).contains(&product) {
                 sum += product.ln();
@@ -104,19 +120,17 @@ impl Factor {
     /// The sum of yᵀK⁻¹y over the columns y that `scatter` stands for.
     pub fn chi_squared(&mut self, scatter: &Scatter) -> f64 {
         assert_eq!(scatter.points(), self.size, "the scatter has one row for each point");
-        let (root, count) = scatter.blocks();
-        for block in 0..count {
-            // A tile of three blocks reads from the first one's diagonal.
-            let first = block.saturating_sub(2) * WIDTH;
-            self.work.block_mut(block)[first..].copy_from_slice(&root.block(block)[first..]);
-        }
-        self.substitute_forward(count, true)
+        with_lanes!(lanes => UpperSquares::new(lanes, scatter.blocks(), &mut self.work).of(&self.triangle))
     }
 
     /// The log density of the columns of `scatter`, as independent draws from N(0, K).
     pub fn ln_likelihood(&mut self, scatter: &Scatter) -> f64 {
-        let normalisation = self.ln_det() + self.size as f64 * TAU.ln();
-        -0.5 * (self.chi_squared(scatter) + scatter.columns() as f64 * normalisation)
+        let chi_squared = self.chi_squared(scatter);
+        self.ln_density(chi_squared, scatter.columns())
+    }
+
+    pub(crate) fn ln_density(&self, chi_squared: f64, columns: usize) -> f64 {
+        -0.5 * (chi_squared + columns as f64 * (self.ln_det() + self.size as f64 * TAU.ln()))
     }
 
     /// The sum of yᵀK⁻¹y over `columns`, for data that change from call to call.
@@ -124,7 +138,7 @@ impl Factor {
         let batches = columns.axis_chunks_iter(Axis(1), BATCH);
         batches.fold(0.0, |sum, batch| {
             let count = self.pack(batch);
-            sum + self.substitute_forward(count, false)
+            sum + self.substitute_forward(count)
         })
     }
 
@@ -132,7 +146,7 @@ impl Factor {
     pub fn whiten(&mut self, mut columns: ArrayViewMut2<'_, f64>) {
         for batch in columns.axis_chunks_iter_mut(Axis(1), BATCH) {
             let count = self.pack(batch.view());
-            self.substitute_forward(count, false);
+            self.substitute_forward(count);
             self.unpack(batch);
         }
     }
@@ -141,7 +155,7 @@ impl Factor {
     pub fn solve(&mut self, mut columns: ArrayViewMut2<'_, f64>) {
         for batch in columns.axis_chunks_iter_mut(Axis(1), BATCH) {
             let count = self.pack(batch.view());
-            self.substitute_forward(count, false);
+            self.substitute_forward(count);
             self.substitute_backward(count);
             self.unpack(batch);
         }
@@ -166,34 +180,32 @@ impl Factor {
 
     /// L, with zeros above the diagonal.
     pub fn lower(&self) -> Array2<f64> {
-        let element = |(row, column)| if column <= row { self.lower.get(row, column) } else { 0.0 };
+        let element = |(row, column)| if column <= row { self.triangle.lower.get(row, column) } else { 0.0 };
         Array2::from_shape_fn((self.size, self.size), element)
     }
 
-    fn substitute_forward(&mut self, count: usize, upper: bool) -> f64 {
-        let factor = (&self.lower, &self.reciprocals[..]);
-        with_lanes!(simd => blocks::substitute_forward(simd, factor, &mut self.work, count, upper))
+    fn substitute_forward(&mut self, count: usize) -> f64 {
+        with_lanes!(lanes => self.triangle.substitute_forward(lanes, &mut self.work, count))
     }
 
     fn substitute_backward(&mut self, count: usize) {
-        let factor = (&self.lower, &self.reciprocals[..]);
-        with_lanes!(simd => blocks::substitute_backward(simd, factor, &mut self.work, count));
+        with_lanes!(lanes => self.triangle.substitute_backward(lanes, &mut self.work, count));
     }
 
     /// Copies columns into the rows of the work space, and returns how many blocks they fill.
     fn pack(&mut self, batch: ArrayView2<'_, f64>) -> usize {
         assert_eq!(batch.nrows(), self.size, "the columns have one row for each point");
-        let count = batch.ncols().div_ceil(WIDTH);
+        let count = batch.ncols().div_ceil(LANES);
         for block in 0..count {
-            let first = if (block + 1) * WIDTH <= batch.ncols() { self.size } else { 0 };
-            self.work.block_mut(block)[first..].fill(Quad::default());
+            let first = if (block + 1) * LANES <= batch.ncols() { self.size } else { 0 };
+            self.work.block_mut(block)[first..].fill(Line::default());
         }
         for (point, values) in batch.outer_iter().enumerate() {
-            let whole = values.as_slice().unwrap_or_default().as_chunks::<WIDTH>().0;
-            for (block, quad) in whole.iter().enumerate() {
-                self.work.block_mut(block)[point] = Quad(*quad);
+            let whole = values.as_slice().unwrap_or_default().as_chunks::<LANES>().0;
+            for (block, line) in whole.iter().enumerate() {
+                self.work.block_mut(block)[point] = Line(*line);
             }
-            for column in whole.len() * WIDTH..values.len() {
+            for column in whole.len() * LANES..values.len() {
                 *self.work.get_mut(column, point) = values[column];
             }
         }
@@ -202,11 +214,11 @@ impl Factor {
 
     fn unpack(&self, mut batch: ArrayViewMut2<'_, f64>) {
         for (point, mut values) in batch.outer_iter_mut().enumerate() {
-            let whole = values.as_slice_mut().unwrap_or_default().as_chunks_mut::<WIDTH>().0;
-            for (block, quad) in whole.iter_mut().enumerate() {
-                *quad = self.work.block(block)[point].0;
+            let whole = values.as_slice_mut().unwrap_or_default().as_chunks_mut::<LANES>().0;
+            for (block, line) in whole.iter_mut().enumerate() {
+                *line = self.work.block(block)[point].0;
             }
-            for column in whole.len() * WIDTH..values.len() {
+            for column in whole.len() * LANES..values.len() {
                 values[column] = self.work.get(column, point);
             }
         }

@@ -8,8 +8,10 @@ mod scatter;
 pub(crate) mod slices;
 #[cfg(test)]
 mod tests;
+mod tile;
+mod triangle;
 
-pub(crate) use blocks::{Blocks, Quad, WIDTH};
+pub(crate) use blocks::Blocks;
 pub use factor::Factor;
 pub(crate) use root::semidefinite_root;
 pub use scatter::Scatter;

@@ -11,7 +11,7 @@ pub(crate) fn semidefinite_root(covariance: ArrayView2<'_, f64>, floor: &[f64]) 
     let mut remaining = covariance.diag().to_vec();
     let mut columns: Vec<f64> = Vec::with_capacity(size * size);
     let mut rank = 0;
-    pulp::Arch::new().dispatch(
+    crate::lanes::vectorised(
         #[inline(always)]
         || {
             while let Some(pivot) = largest_above(&remaining, floor) {

@@ -2,8 +2,9 @@
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 
-use super::blocks::{Blocks, WIDTH};
+use super::blocks::Blocks;
 use super::slices::{add_scaled, dot};
+use crate::lanes::LANES;
 use crate::{Domain, KernelError};
 
 /// The scatter matrix S = Σ y yᵀ of some columns y, and their number.
@@ -33,7 +34,7 @@ impl Scatter {
             let (used, stride) = (rank + batch.ncols(), stack.ncols());
             stack.slice_mut(s![.., rank..used]).assign(&batch);
             let values = stack.as_slice_mut().expect("a new array is contiguous");
-            pulp::Arch::new().dispatch(
+            crate::lanes::vectorised(
                 #[inline(always)]
                 || triangularise(values, stride, rank, used),
             );
@@ -63,7 +64,7 @@ impl Scatter {
 
     /// The root, and how many blocks it fills.
     pub(super) fn blocks(&self) -> (&Blocks, usize) {
-        (&self.root, self.columns.min(self.points).div_ceil(WIDTH))
+        (&self.root, self.columns.min(self.points).div_ceil(LANES))
     }
 }
 

@@ -2,7 +2,9 @@ use ndarray::{Array2, ArrayView2};
 use proptest::prelude::*;
 use rand::RngExt;
 
+use super::triangle::{Triangle, UpperSquares};
 use super::*;
+use crate::lanes::{Lanes, Registers, with_lanes};
 
 fn random_matrix(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
     let mut rng = spinflip_tasks::stream(seed, "matrix", columns as u64);
@@ -23,7 +25,11 @@ proptest! {
     #![proptest_config(crate::seeded(64))]
 
     #[test]
-    fn the_factor_whitens_and_solves(size in 1..45_usize, count in 0..130_usize, seed: u64) {
+    fn the_factor_whitens_and_solves(
+        size in prop_oneof![3 => 1..75_usize, 1 => 120..170_usize],
+        count in 0..180_usize,
+        seed: u64,
+    ) {
         let matrix = outer(&random_matrix(size, size + 3, seed)) + Array2::<f64>::eye(size);
         let mut factor = Factor::of(matrix.view()).unwrap();
         let lower = factor.lower();
@@ -55,14 +61,28 @@ proptest! {
     }
 }
 
+/// The factor of a fixed matrix, the χ² of a fixed scatter, and some solved columns, on the given instructions.
+#[inline(always)]
+fn results_on(lanes: impl Lanes) -> Array2<f64> {
+    let (matrix, columns) = (outer(&random_matrix(44, 90, 1)), random_matrix(44, 44, 2));
+    let (mut triangle, mut work) = (Triangle::identity(44), Blocks::zeros(44, 44));
+    triangle.lower.fill_lower(44, |row, column| matrix[[row, column]]);
+    let scatter = Scatter::from_columns(columns.view()).unwrap();
+    let chi_squared = triangle.factorise(UpperSquares::new(lanes, scatter.blocks(), &mut work), 0.0).unwrap();
+    columns.indexed_iter().for_each(|((row, column), &value)| *work.get_mut(row, column) = value);
+    triangle.substitute_forward(lanes, &mut work, 6);
+    triangle.substitute_backward(lanes, &mut work, 6);
+    Array2::from_shape_fn((44, 44), |(row, column)| chi_squared * work.get(row, column))
+}
+
 #[test]
-fn portable_code_gives_the_same_factor() {
-    let matrix = outer(&random_matrix(20, 30, 1));
-    let mut portable = Blocks::zeros(20, 20);
-    matrix.indexed_iter().for_each(|((row, column), &value)| *portable.get_mut(row, column) = value);
-    blocks::factorise(pulp::Scalar256b, &mut portable, &mut [Quad::default(); 5], 0.0).unwrap();
-    let lower = Array2::from_shape_fn((20, 20), |(i, j)| if j <= i { portable.get(i, j) } else { 0.0 });
-    assert_close(lower.view(), Factor::of(matrix.view()).unwrap().lower().view());
+fn every_instruction_set_gives_the_same_results() {
+    let best = with_lanes!(lanes => results_on(lanes));
+    assert_close(results_on(Registers::<_, 8>(pulp::Scalar)).view(), best.view());
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = pulp::x86::V3::try_new() {
+        assert_eq!(results_on(Registers::<_, 2>(avx2)), best);
+    }
 }
 
 #[test]

@@ -1,17 +1,17 @@
 //! From a decoded spectrum to the covariance along frequency on each baseline.
 
+use std::array::from_fn;
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use pulp::cast;
-
 use super::Vae;
 use super::spectrum::{Nodes, Place};
-use crate::lanes::{Lanes, with_lanes};
+use crate::lanes::{LANES, Lanes, Line, with_lanes};
 use crate::{Context, Domain, Evaluator, Grid, Kernel, KernelError, ParamSpec, exp};
 
-/// Lags that are summed together, in eight vectors.
-const TILE: usize = 32;
+/// Vectors of lags that are summed together.
+const VECTORS: usize = 4;
+const TILE: usize = VECTORS * LANES;
 /// The most elements in the table of cosines: 400 MB.
 const MAX_COSINES: f64 = 5e7;
 
@@ -88,7 +88,9 @@ impl Kernel for VaeKernel {
         let least_k_perp = k_perp.iter().copied().fold(f64::INFINITY, f64::min);
         let k_parallel = self.k_parallel(lags_mpc[lags_mpc.len() - 1], least_k_perp, lags_mpc.len())?;
 
-        let cosines_of = |lags: &[f64], k: f64| std::array::from_fn(|i| lags.get(i).map_or(0.0, |r| (k * r).cos()));
+        let cosines_of = |lags: &[f64], k: f64| {
+            from_fn(|line| Line(from_fn(|lane| lags.get(line * LANES + lane).map_or(0.0, |r| (k * r).cos()))))
+        };
         let cosines = lags_mpc.chunks(TILE).flat_map(|lags| k_parallel.iter().map(move |&k| cosines_of(lags, k)));
         let nodes = Nodes::new(self.vae.k_h_mpc());
         Ok(Box::new(VaeEvaluator {
@@ -120,7 +122,7 @@ fn modes(nodes: &Nodes, k_perp: f64, k_parallel: &[f64]) -> Vec<Mode> {
 struct VaeEvaluator {
     vae: Arc<Vae>,
     /// cos(k∥ r): for each tile of lags, each mode.
-    cosines: Vec<[f64; TILE]>,
+    cosines: Vec<[Line; VECTORS]>,
     /// For each group, and last for the reference baseline.
     modes: Vec<Vec<Mode>>,
     powers: Vec<f64>,
@@ -144,16 +146,19 @@ impl VaeEvaluator {
     }
 
     #[inline(always)]
-    fn sum_cosines(&self, simd: impl Lanes, scale: f64, out: &mut [f64]) {
+    fn sum_cosines(&self, lanes: impl Lanes, scale: f64, out: &mut [f64]) {
         for (out, cosines) in out.chunks_mut(TILE).zip(self.cosines.chunks_exact(self.powers.len())) {
-            let mut sums = [simd.splat_f64s(0.0); TILE / 4];
+            let mut sums = [lanes.splat(0.0); VECTORS];
             for (&power, cosines) in self.powers.iter().zip(cosines) {
-                for (sum, &cosines) in sums.iter_mut().zip(cosines.as_chunks::<4>().0) {
-                    *sum = simd.mul_add_e_f64s(simd.splat_f64s(power), cast(cosines), *sum);
+                for (sum, cosines) in sums.iter_mut().zip(cosines) {
+                    *sum = lanes.add_product(*sum, lanes.splat(power), lanes.load(&cosines.0));
                 }
             }
-            let sums: [f64; TILE] = cast(sums);
-            out.iter_mut().zip(sums).for_each(|(out, sum)| *out = scale * sum);
+            let mut lines = [[0.0; LANES]; VECTORS];
+            for (line, sum) in lines.iter_mut().zip(sums) {
+                *line = lanes.store(lanes.mul(sum, lanes.splat(scale))).0;
+            }
+            out.copy_from_slice(&lines.as_flattened()[..out.len()]);
         }
     }
 }
@@ -161,7 +166,7 @@ impl VaeEvaluator {
 impl Evaluator for VaeEvaluator {
     fn fill(&mut self, theta: &[f64], group: usize, out: &mut [f64]) {
         let latent = [theta[1], theta[2]];
-        with_lanes!(simd => {
+        with_lanes!(lanes => {
             if latent != self.latent {
                 self.latent = latent;
                 self.nodes.set(self.vae.decode(latent, &mut self.work));
@@ -169,7 +174,7 @@ impl Evaluator for VaeEvaluator {
                 self.reference_variance = self.powers.iter().sum();
             }
             self.weigh_modes(group);
-            self.sum_cosines(simd, theta[0] / self.reference_variance, out);
+            self.sum_cosines(lanes, theta[0] / self.reference_variance, out);
         });
     }
 }

@@ -5,7 +5,7 @@
 
 use pulp::{cast, f32x8};
 
-use crate::lanes::Lanes;
+use super::simd::Simd256;
 use crate::vae::decoder::LEAK;
 
 pub(super) const ROWS: usize = 4;
@@ -67,7 +67,7 @@ pub(super) fn param_count(input: &Batch, output: &Batch) -> usize {
 type Tile = [[f32x8; 2]; ROWS];
 
 #[inline(always)]
-fn accumulate(simd: impl Lanes, tile: &mut Tile, weights: [f32; ROWS], line: &Line) {
+fn accumulate(simd: impl Simd256, tile: &mut Tile, weights: [f32; ROWS], line: &Line) {
     for (sums, weight) in tile.iter_mut().zip(weights) {
         for (sum, values) in sums.iter_mut().zip(line.load()) {
             *sum = simd.mul_add_e_f32s(simd.splat_f32s(weight), values, *sum);
@@ -77,7 +77,7 @@ fn accumulate(simd: impl Lanes, tile: &mut Tile, weights: [f32; ROWS], line: &Li
 
 /// output = W input + b, through the leaky rectifier if `rectify`.
 #[inline(always)]
-pub(super) fn forward(simd: impl Lanes, params: &[f32], input: &Batch, output: &mut Batch, rectify: bool) {
+pub(super) fn forward(simd: impl Simd256, params: &[f32], input: &Batch, output: &mut Batch, rectify: bool) {
     let (quads, tiles) = (params.as_chunks::<ROWS>().0, output.units / ROWS);
     let (weights, biases) = quads.split_at(input.units * tiles);
     let leak = simd.splat_f32s(if rectify { LEAK as f32 } else { 1.0 });
@@ -101,7 +101,7 @@ pub(super) fn forward(simd: impl Lanes, params: &[f32], input: &Batch, output: &
 /// The gradient before the input's rectifier (if `rectified`), from the gradient `after` this layer's sums.
 #[inline(always)]
 pub(super) fn backward(
-    simd: impl Lanes,
+    simd: impl Simd256,
     params: &[f32],
     (input, rectified): (&Batch, bool),
     after: &Batch,
@@ -136,7 +136,7 @@ pub(super) fn backward(
 
 /// The gradient of the parameters, summed over the batch.
 #[inline(always)]
-pub(super) fn param_gradient(simd: impl Lanes, input: &Batch, after: &Batch, gradient: &mut [f32]) {
+pub(super) fn param_gradient(simd: impl Simd256, input: &Batch, after: &Batch, gradient: &mut [f32]) {
     let (zero, tiles) = (simd.splat_f32s(0.0), after.units / ROWS);
     let (inputs, afters) = (input.lines.as_chunks::<2>().0, after.lines.as_chunks::<ROWS>().0);
     let (gradient, pairs, lines) = (gradient.as_chunks_mut::<ROWS>().0, input.units / 2, afters.len() / tiles);
@@ -167,6 +167,6 @@ pub(super) fn param_gradient(simd: impl Lanes, input: &Batch, after: &Batch, gra
 }
 
 #[inline(always)]
-fn lane_sums(simd: impl Lanes, [a, b, c, d]: [f32x8; ROWS]) -> [f32; ROWS] {
+fn lane_sums(simd: impl Simd256, [a, b, c, d]: [f32x8; ROWS]) -> [f32; ROWS] {
     [simd.reduce_sum_f32s(a), simd.reduce_sum_f32s(b), simd.reduce_sum_f32s(c), simd.reduce_sum_f32s(d)]
 }

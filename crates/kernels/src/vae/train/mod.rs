@@ -4,6 +4,7 @@ mod dense;
 mod errors;
 mod network;
 mod settings;
+mod simd;
 mod stack;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};

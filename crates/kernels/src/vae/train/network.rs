@@ -6,9 +6,9 @@ use rand_distr::StandardNormal;
 
 use super::TrainSettings;
 use super::dense::Batch;
+use super::simd::{Simd256, with_simd};
 use super::stack::{Stack, Step};
 use crate::exp;
-use crate::lanes::{Lanes, with_lanes};
 use crate::vae::decoder::LATENT;
 
 const LINE: usize = Batch::SPECTRA_IN_LINE;
@@ -43,7 +43,7 @@ impl Network {
 
     /// Takes one step on these `rows` of `spectra`.
     pub fn learn(&mut self, spectra: ArrayView2<'_, f32>, rows: &[usize], step: Step, rng: &mut impl Rng) {
-        with_lanes!(simd => {
+        with_simd!(simd => {
             self.find_gradients(simd, spectra, rows, rng);
             self.encoder.update(step);
             self.decoder.update(step);
@@ -54,7 +54,7 @@ impl Network {
     pub fn encode(&mut self, spectra: ArrayView2<'_, f32>, rows: &[usize]) -> Vec<[f64; LATENT]> {
         let mut means = Vec::with_capacity(rows.len());
         for rows in rows.chunks(self.batch_size) {
-            with_lanes!(simd => self.run_encoder(simd, spectra, rows));
+            with_simd!(simd => self.run_encoder(simd, spectra, rows));
             let mean = |index: usize, unit| f64::from(self.encoder.output().get(index / LINE, unit)[index % LINE]);
             means.extend((0..rows.len()).map(|index| [mean(index, 0), mean(index, 1)]));
         }
@@ -62,7 +62,7 @@ impl Network {
     }
 
     #[inline(always)]
-    fn run_encoder(&mut self, simd: impl Lanes, spectra: ArrayView2<'_, f32>, rows: &[usize]) {
+    fn run_encoder(&mut self, simd: impl Simd256, spectra: ArrayView2<'_, f32>, rows: &[usize]) {
         let values = spectra.as_slice().expect("the spectra are in row-major order");
         for (index, row) in rows.iter().enumerate() {
             self.encoder.values[0].set_spectrum(index, &values[row * self.bins..][..self.bins]);
@@ -71,7 +71,7 @@ impl Network {
     }
 
     #[inline(always)]
-    fn find_gradients(&mut self, simd: impl Lanes, spectra: ArrayView2<'_, f32>, rows: &[usize], rng: &mut impl Rng) {
+    fn find_gradients(&mut self, simd: impl Simd256, spectra: ArrayView2<'_, f32>, rows: &[usize], rng: &mut impl Rng) {
         let lines = self.batch_size.div_ceil(LINE);
         // 1 for each lane of a line that holds a spectrum.
         let present = |line: usize| lanes(|lane| f32::from(line * LINE + lane < rows.len()));
@@ -134,7 +134,7 @@ mod tests {
 
     /// The loss from the network's values, with the same deviates on each call.
     fn loss(network: &mut Network, spectra: &Array2<f32>) -> f64 {
-        with_lanes!(simd => network.find_gradients(simd, spectra.view(), &ROWS, &mut stream(1, "deviates", 0)));
+        with_simd!(simd => network.find_gradients(simd, spectra.view(), &ROWS, &mut stream(1, "deviates", 0)));
         let of_spectrum = |(index, &row): (usize, &usize)| {
             let at = |batch: &Batch, unit| f64::from(batch.get(index / LINE, unit)[index % LINE]);
             let error = |bin| (at(network.decoder.output(), bin) - f64::from(spectra[[row, bin]])).powi(2);

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use super::Optimiser;
 use super::dense::{self, Batch, ROWS};
-use crate::lanes::Lanes;
+use super::simd::Simd256;
 use crate::vae::decoder::{Activation, Layer};
 
 /// Rectified layers, and a last one that is linear.
@@ -75,7 +75,7 @@ impl Stack {
     }
 
     #[inline(always)]
-    pub fn forward(&mut self, simd: impl Lanes) {
+    pub fn forward(&mut self, simd: impl Simd256) {
         for (index, layer) in self.layers.iter().enumerate() {
             let (inputs, outputs) = self.values.split_at_mut(index + 1);
             dense::forward(simd, &layer.params, &inputs[index], &mut outputs[0], index + 1 < self.layers.len());
@@ -84,7 +84,7 @@ impl Stack {
 
     /// Carries the output's gradient back to the weights, and to the input if `to_input`.
     #[inline(always)]
-    pub fn backward(&mut self, simd: impl Lanes, to_input: bool) {
+    pub fn backward(&mut self, simd: impl Simd256, to_input: bool) {
         for (index, layer) in self.layers.iter_mut().enumerate().rev() {
             let (before, after) = self.gradients.split_at_mut(index + 1);
             dense::param_gradient(simd, &self.values[index], &after[0], &mut layer.gradient);
