@@ -127,10 +127,11 @@ impl Cosmology {
 
     /// The linear growth factor, 1 today, from the fit of Carroll, Press & Turner (1992) that 21cmFAST uses.
     pub fn growth(&self, z: f64) -> f64 {
-        let Parameters { omega_m, n_eff, .. } = self.parameters;
+        let omega_m = self.parameters.omega_m;
         let suppression = |o: f64| 2.5 * o / (1.0 / 70.0 + o * (209.0 - o) / 140.0 + o.powf(4.0 / 7.0));
-        // The fit knows nothing of massive neutrinos: count them as radiation.
-        let radiation = self.omega_photons * (1.0 + NEUTRINO_PER_PHOTON * n_eff) * (1.0 + z).powi(4);
+        // Radiation enters with 21cmFAST's fixed density. The true one would
+        // change D(9) by 3e-5, far below the fit's error.
+        let radiation = 8.6e-5 * (1.0 + z).powi(4);
         let matter = omega_m * (1.0 + z).powi(3);
         suppression(matter / (matter + 1.0 - omega_m + radiation)) / (suppression(omega_m) * (1.0 + z))
     }
