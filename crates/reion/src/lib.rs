@@ -1,1 +1,17 @@
-//! Excursion-set 21-cm brightness fields, light-cones and training spectra.
+#![doc = include_str!("../README.md")]
+
+mod density;
+mod error;
+mod ionisation;
+mod lightcone;
+mod model;
+mod settings;
+mod spectra;
+
+pub use density::{Density, Deposit, InitialConditions};
+pub use error::ReionError;
+pub use ionisation::{Coeval, ExcursionSet};
+pub use lightcone::{Epoch, LightCone, LightConeSettings, SkyCube, SkySettings};
+pub use model::{Model, Prior};
+pub use settings::{BoxSettings, check_memory};
+pub use spectra::{Design, LEAST_NEUTRAL_FRACTION, Spectra, SpectraJob, SpectraSettings, Spectrum, training_set};

@@ -1,0 +1,172 @@
+//! From displaced particles to a density on the grid, by cloud-in-cell.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use spinflip_fourier::{PeriodicBox, RealFft};
+
+/// Planes of cells that one task fills. Each cell then sums its particles in an order that no thread count changes.
+const SLAB_PLANES: usize = 16;
+
+/// How particles become a density.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Deposit {
+    /// Eight particles to a cell, each with its own displacement, and the cloud-in-cell window divided out. The
+    /// power is right up to 0.7 of the Nyquist wavenumber.
+    #[serde(rename = "corrected")]
+    Corrected,
+    /// As 21cmFAST: 27 particles to a cell share one smoothed displacement, and the window stays in. Half of the
+    /// power is lost by half of the Nyquist wavenumber.
+    #[serde(rename = "21cmfast")]
+    Like21cmFast,
+}
+
+impl Deposit {
+    /// Particles along each side of a cell.
+    pub fn refinement(self) -> usize {
+        match self {
+            Self::Corrected => 2,
+            Self::Like21cmFast => 3,
+        }
+    }
+
+    /// Where each particle along an axis of `cells` starts, and whose displacement it takes.
+    fn lattice(self, cells: usize) -> Vec<Site> {
+        let refinement = self.refinement();
+        let site = |index: usize| {
+            let (cell, within) = (index / refinement, (index % refinement) as f32);
+            match self {
+                Self::Corrected => Site { cell, offset: (within + 0.5) / refinement as f32 - 0.5, mover: index },
+                Self::Like21cmFast => {
+                    let nearest_cell = (index + refinement / 2) / refinement % cells;
+                    Site { cell, offset: within / refinement as f32, mover: nearest_cell * refinement }
+                }
+            }
+        };
+        (0..cells * refinement).map(site).collect()
+    }
+}
+
+/// A particle's start along one axis.
+#[derive(Clone, Copy)]
+struct Site {
+    cell: usize,
+    /// From the centre of that cell, in cells.
+    offset: f32,
+    /// The particle whose displacement this one takes.
+    mover: usize,
+}
+
+impl Site {
+    /// The lower of the two cells that share the moved particle, plus `reach`, and the upper cell's share.
+    #[inline(always)]
+    fn landing(self, shift_cells: f32, reach: usize) -> (usize, f32) {
+        // Adding the reach makes the position positive, so that truncation is the floor.
+        let position = self.offset + shift_cells + reach as f32;
+        let whole = position as i32;
+        (self.cell + whole as usize, position - whole as f32)
+    }
+}
+
+/// One particle for each point of the fine grid, in row-major order.
+pub(super) struct Particles {
+    pub shifts_cells: [Vec<f32>; 3],
+    /// Each mass less 1, if the masses differ.
+    pub excess_masses: Option<Vec<f32>>,
+}
+
+impl Particles {
+    /// δ on a grid of `shape`.
+    pub fn overdensity(&self, shape: [usize; 3], deposit: Deposit) -> Vec<f32> {
+        let largest = |shifts: &[f32]| shifts.iter().fold(0.0_f32, |most, shift| most.max(shift.abs()));
+        let farthest = self.shifts_cells.iter().flat_map(|shifts| shifts.chunks(1 << 16)).par_bridge().map(largest);
+        let reach = farthest.reduce(|| 0.0, f32::max) as usize + 2;
+        let [nx, ny, nz] = shape;
+        let wrapped = |n: usize| (0..=n + 2 * reach).map(|index| (index + reach * (n - 1)) % n).collect::<Vec<_>>();
+        let (wrap_y, wrap_z) = (wrapped(ny), wrapped(nz));
+        let [sites_x, sites_y, sites_z] = shape.map(|cells| deposit.lattice(cells));
+        let refinement = deposit.refinement();
+        let unit_mass = 1.0 / refinement.pow(3) as f32;
+
+        let mut density = vec![-1.0; nx * ny * nz];
+        density.par_chunks_mut(SLAB_PLANES * ny * nz).enumerate().for_each(|(slab, cells)| {
+            let planes = cells.len() / (ny * nz);
+            // Particles from `reach` planes on either side may land here. Periodic images count as others do.
+            for step in 0..(planes + 2 * reach) * refinement {
+                let i = (step + (slab * SLAB_PLANES + reach * (nx - 1)) * refinement) % sites_x.len();
+                let site_x = Site { cell: step / refinement, ..sites_x[i] };
+                for (j, site_y) in sites_y.iter().enumerate() {
+                    let row = (site_x.mover * sites_y.len() + site_y.mover) * sites_z.len();
+                    let [shift_x, shift_y, shift_z] = self.shifts_cells.each_ref().map(|s| &s[row..][..sites_z.len()]);
+                    let excess = self.excess_masses.as_ref().map(|m| &m[(i * sites_y.len() + j) * sites_z.len()..]);
+                    for (l, site_z) in sites_z.iter().enumerate() {
+                        let (x, upper_x) = site_x.landing(shift_x[site_z.mover], reach);
+                        if x + 1 < 2 * reach || x >= planes + 2 * reach {
+                            continue;
+                        }
+                        let (y, upper_y) = site_y.landing(shift_y[site_z.mover], reach);
+                        let (z, upper_z) = site_z.landing(shift_z[site_z.mover], reach);
+                        let mass = unit_mass * excess.map_or(1.0, |excess| 1.0 + excess[l]);
+                        for (x, share_x) in [(x, 1.0 - upper_x), (x + 1, upper_x)] {
+                            let plane = x.wrapping_sub(2 * reach);
+                            if plane >= planes {
+                                continue;
+                            }
+                            for (y, share_y) in [(wrap_y[y], 1.0 - upper_y), (wrap_y[y + 1], upper_y)] {
+                                let (line, share) = ((plane * ny + y) * nz, mass * share_x * share_y);
+                                cells[line + wrap_z[z]] += share * (1.0 - upper_z);
+                                cells[line + wrap_z[z + 1]] += share * upper_z;
+                            }
+                        }
+                    }
+                }
+            }
+        });
+        density
+    }
+}
+
+/// Divides out the cloud-in-cell window, Π sinc²(k_a Δ / 2), and floors the few cells that then fall below −1.
+pub(super) fn remove_window(grid: &PeriodicBox, overdensity: &mut [f32]) {
+    let half_cell = 0.5 * grid.cell_lengths()[0];
+    let inverse_window = |k: f64| if k == 0.0 { 1.0 } else { (k * half_cell / (k * half_cell).sin()).powi(2) as f32 };
+    let [x, y, z] = grid.wavenumbers().map(|axis| axis.into_iter().map(inverse_window).collect::<Vec<_>>());
+    let (fft, norm) = (RealFft::new(&grid.shape()), 1.0 / grid.cell_count() as f32);
+    let mut modes = fft.spectrum_of(overdensity);
+    grid.for_each_mode(&mut modes, |[i, j, l], _, mode| *mode *= norm * x[i] * y[j] * z[l]);
+    fft.inverse(&mut modes, overdensity);
+    overdensity.iter_mut().for_each(|delta| *delta = delta.max(-1.0));
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use rand::RngExt;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn slabs_equal_one_pass_over_the_particles(nx in 4..40usize, ny in 4..7usize, most in 0.01..12.0_f32, seed: u64) {
+            let (shape, mut rng) = ([nx, ny, 5], spinflip_tasks::stream(seed, "test", 0));
+            let count = 8 * nx * ny * 5;
+            let shifts_cells = [(); 3].map(|()| (0..count).map(|_| rng.random_range(-most..most)).collect::<Vec<_>>());
+            let mut expected = vec![-1.0; count / 8];
+            for (particle, corner) in (0..count).flat_map(|particle| (0..8).map(move |corner| (particle, corner))) {
+                let start = [particle / (20 * ny), particle / 10 % (2 * ny), particle % 10];
+                let (mut cell, mut share) = (0, 0.125);
+                for axis in 0..3 {
+                    let position = 0.5 * start[axis] as f64 - 0.25 + f64::from(shifts_cells[axis][particle]);
+                    let centre = position.floor() + f64::from(corner >> axis & 1);
+                    cell = cell * shape[axis] + centre.rem_euclid(shape[axis] as f64) as usize;
+                    share *= 1.0 - (position - centre).abs();
+                }
+                expected[cell] += share;
+            }
+            let found = Particles { shifts_cells, excess_masses: None }.overdensity(shape, Deposit::Corrected);
+            prop_assert!(found.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-5));
+        }
+    }
+}
