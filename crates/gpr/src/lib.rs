@@ -1,3 +1,25 @@
-//! Gaussian-process foreground removal on 21-cm visibility cubes.
+#![doc = include_str!("../README.md")]
 
+mod bands;
+mod compare;
+mod data;
+pub mod ensemble;
+mod error;
+#[cfg(feature = "figures")]
+pub mod figures;
+mod fit;
+mod kernel_spectrum;
+mod likelihood;
+mod linear;
 pub mod mock;
+mod model;
+mod separation;
+
+pub use bands::{BandPowers, Goodness};
+pub use compare::{Ranked, rank};
+pub use data::{Night, Observation};
+pub use error::GprError;
+pub use fit::{Fit, FitSettings, fit};
+pub use kernel_spectrum::KernelSpectrum;
+pub use likelihood::MarginalLikelihood;
+pub use model::Model;

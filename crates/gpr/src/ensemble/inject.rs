@@ -1,0 +1,143 @@
+//! Signal injection (section 5.3 of the ML-GPR paper).
+
+use serde::{Deserialize, Serialize};
+use spinflip_samplers::Method;
+use spinflip_tasks::{Job, stream, sub_seed};
+
+use super::{Base, Measured, Recovered, mean_by_bin};
+use crate::GprError;
+use crate::error::check_setting;
+use crate::mock::{SignalShape, draw_signal};
+
+/// The shapes are a grid of these slopes and curvatures of ln Δ² against ln k, the most usual first.
+const SLOPES: [f64; 5] = [1.0, 0.5, 1.5, 0.0, -0.5];
+const CURVATURES: [f64; 5] = [-0.1, 0.0, -0.2, 0.1, -0.3];
+
+/// Which signals to inject.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct InjectionSettings {
+    /// The number of shapes, up to 25.
+    pub shapes: usize,
+    /// Each shape is injected at each of these multiples of the noise power, both averaged over all modes.
+    pub amplitudes: Vec<f64>,
+    /// The sampler of the refits.
+    pub refit: Method,
+}
+
+impl Default for InjectionSettings {
+    fn default() -> Self {
+        Self { shapes: 25, amplitudes: vec![0.25, 0.5, 1.0, 2.0], refit: Method::Map }
+    }
+}
+
+impl InjectionSettings {
+    /// Refuses values out of range.
+    pub fn check(&self) -> Result<(), GprError> {
+        check_setting("shapes", self.shapes, 1..=SLOPES.len() * CURVATURES.len())?;
+        check_setting("the number of amplitudes", self.amplitudes.len(), 1..=1000)?;
+        self.amplitudes.iter().try_for_each(|&amplitude| check_setting("amplitudes", amplitude, 0.0001..=100.0))
+    }
+
+    /// The number of refits.
+    pub fn count(&self) -> usize {
+        self.shapes * self.amplitudes.len()
+    }
+}
+
+/// One injected signal, and the fit of the data with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Injected {
+    /// Its spectrum.
+    pub signal: SignalShape,
+    /// Its power over the noise's.
+    pub amplitude: f64,
+    /// Its Δ² in each bin.
+    pub delta2_mk2: Vec<f64>,
+    /// The refit.
+    pub recovered: Recovered,
+}
+
+impl Injected {
+    /// Eq. 5.1 in each bin: the refit's spectrum, less the uninjected one and the injected signal, over its error.
+    pub fn z_scores(&self, uninjected: &Recovered, of: fn(&Recovered) -> &Measured) -> Vec<f64> {
+        let (with, without) = (of(&self.recovered), of(uninjected));
+        let z = |bin: usize| (with.delta2_mk2[bin] - without.delta2_mk2[bin] - self.delta2_mk2[bin]) / with.sd_mk2[bin];
+        (0..self.delta2_mk2.len()).map(z).collect()
+    }
+}
+
+/// The outcome of all the injections.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InjectionSummary {
+    /// Each bin's k, in h/Mpc.
+    pub k: Vec<f64>,
+    /// The fit of the data as they are.
+    pub uninjected: Recovered,
+    /// Each injection.
+    pub injections: Vec<Injected>,
+}
+
+impl InjectionSummary {
+    /// Eq. 5.2: the rms of the z-scores in each bin, for the spectrum that `of` picks.
+    pub fn z_rms(&self, of: fn(&Recovered) -> &Measured) -> Vec<f64> {
+        self.mean_power_of_z(of, 2).into_iter().map(f64::sqrt).collect()
+    }
+
+    /// The mean z-score in each bin. It is negative where signal is lost.
+    pub fn z_mean(&self, of: fn(&Recovered) -> &Measured) -> Vec<f64> {
+        self.mean_power_of_z(of, 1)
+    }
+
+    fn mean_power_of_z(&self, of: fn(&Recovered) -> &Measured, power: i32) -> Vec<f64> {
+        mean_by_bin(&self.injections, self.k.len(), |one, bin| one.z_scores(&self.uninjected, of)[bin].powi(power))
+    }
+}
+
+/// The job of adding each signal to the data and fitting again.
+pub struct Injection<'a> {
+    base: Base<'a>,
+    settings: InjectionSettings,
+}
+
+impl<'a> Injection<'a> {
+    /// Plans the job.
+    pub fn new(base: Base<'a>, settings: &InjectionSettings) -> Result<Self, GprError> {
+        settings.check().map(|()| Self { base, settings: settings.clone() })
+    }
+}
+
+impl Job for Injection<'_> {
+    type Part = Injected;
+    type Output = InjectionSummary;
+    type Error = GprError;
+
+    fn stage(&self) -> &str {
+        "injections"
+    }
+
+    fn task_count(&self) -> usize {
+        self.settings.count()
+    }
+
+    fn run_task(&self, index: usize) -> Result<Injected, GprError> {
+        let Base { observation, seed, .. } = self.base;
+        let amplitudes = &self.settings.amplitudes;
+        let (shape, amplitude) = (index / amplitudes.len(), amplitudes[index % amplitudes.len()]);
+        let (slope, curvature) = (SLOPES[shape % SLOPES.len()], CURVATURES[shape / SLOPES.len()]);
+        let mut signal = SignalShape { slope, curvature, ..SignalShape::default() };
+        let power = observation.estimator().model_power(|k| signal.delta2_at(k)).sum();
+        signal.delta2_mk2 *= amplitude * self.base.fit.spectrum.noise_alpha * observation.noise_power().sum() / power;
+
+        let (data, rng) = (observation.cube(), &mut stream(seed, "injected signal", index as u64));
+        let drawn = draw_signal(data, &observation.selection.0.cosmology, |k| signal.delta2_at(k), rng)?;
+        let values_k = &data.data_k() + &drawn.data_k();
+        let recovered = self.base.refit(values_k, self.settings.refit, sub_seed(seed, "injection fit", index as u64))?;
+        let delta2_mk2 = self.base.k().into_iter().map(|k| signal.delta2_at(k)).collect();
+        Ok(Injected { signal, amplitude, delta2_mk2, recovered })
+    }
+
+    fn merge(&self, injections: Vec<Injected>) -> Result<InjectionSummary, GprError> {
+        Ok(InjectionSummary { k: self.base.k(), uninjected: self.base.fit.into(), injections })
+    }
+}

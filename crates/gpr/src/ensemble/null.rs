@@ -1,0 +1,104 @@
+//! The same fit on data with no signal, which measures how often it detects one.
+
+use ndarray::Zip;
+use num_complex::Complex64;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+use spinflip_samplers::Method;
+use spinflip_tasks::{Job, stream, sub_seed};
+
+use super::{Base, Measured, Recovered, mean_by_bin};
+use crate::GprError;
+use crate::bands::FINE_GROUPS;
+use crate::error::check_setting;
+use crate::likelihood::split_alpha;
+use crate::separation::Separator;
+
+/// How many cubes to draw.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NullSettings {
+    /// The number of cubes.
+    pub count: usize,
+    /// The sampler of their fits.
+    pub refit: Method,
+}
+
+impl Default for NullSettings {
+    fn default() -> Self {
+        Self { count: 100, refit: Method::Map }
+    }
+}
+
+impl NullSettings {
+    /// Refuses values out of range.
+    pub fn check(&self) -> Result<(), GprError> {
+        check_setting("count", self.count, 1..=100_000)
+    }
+}
+
+/// The fits of cubes that hold no signal.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NullSummary {
+    /// Each bin's k, in h/Mpc.
+    pub k: Vec<f64>,
+    /// Each cube's fit.
+    pub fits: Vec<Recovered>,
+}
+
+impl NullSummary {
+    /// The share of the cubes in which a detection is claimed in any bin.
+    pub fn false_detection_rate(&self) -> f64 {
+        crate::linear::mean(self.fits.iter().map(|fit| f64::from(fit.detected.contains(&true))))
+    }
+
+    /// The mean of `statistic(z)` in each bin, z being the spectrum that `of` picks over its standard deviation.
+    pub fn mean_of_z(&self, of: fn(&Recovered) -> &Measured, statistic: impl Fn(f64) -> f64) -> Vec<f64> {
+        mean_by_bin(&self.fits, self.k.len(), |fit, bin| statistic(of(fit).delta2_mk2[bin] / of(fit).sd_mk2[bin]))
+    }
+}
+
+/// The job of fitting cubes made of a posterior draw of the data's own foregrounds and a fresh draw of the noise.
+pub struct NullTest<'a> {
+    base: Base<'a>,
+    settings: NullSettings,
+}
+
+impl<'a> NullTest<'a> {
+    /// Plans the job.
+    pub fn new(base: Base<'a>, settings: &NullSettings) -> Result<Self, GprError> {
+        settings.check().map(|()| Self { base, settings: settings.clone() })
+    }
+}
+
+impl Job for NullTest<'_> {
+    type Part = Recovered;
+    type Output = NullSummary;
+    type Error = GprError;
+
+    fn stage(&self) -> &str {
+        "null fits"
+    }
+
+    fn task_count(&self) -> usize {
+        self.settings.count
+    }
+
+    fn run_task(&self, index: usize) -> Result<Recovered, GprError> {
+        let Base { observation, fit, seed, .. } = self.base;
+        let (theta, rng) = (&fit.posterior.best, &mut stream(seed, "null cube", index as u64));
+        let mut values_k = Separator::new(observation, &fit.model, FINE_GROUPS).draw_removed(theta, rng)?;
+        let mut normal = || rng.sample::<f64, _>(StandardNormal);
+        // The true noise differs from its model by the model's own error, which the fit allows for.
+        let scale = observation.variance_k2() * split_alpha(theta).1 * (observation.noise_level_error * normal()).exp();
+        Zip::from(&mut values_k)
+            .and(&observation.layers[0].noise)
+            .for_each(|value, noise| *value += (scale * noise).sqrt() * Complex64::new(normal(), normal()));
+        self.base.refit(values_k, self.settings.refit, sub_seed(seed, "null fit", index as u64))
+    }
+
+    fn merge(&self, fits: Vec<Recovered>) -> Result<NullSummary, GprError> {
+        Ok(NullSummary { k: self.base.k(), fits })
+    }
+}

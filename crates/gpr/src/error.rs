@@ -1,0 +1,76 @@
+//! Why a fit cannot be made.
+
+use spinflip_kernels::KernelError;
+use spinflip_pspec::PspecError;
+use spinflip_radio::cube::CubeError;
+use spinflip_samplers::SampleError;
+use spinflip_tasks::Cancelled;
+
+/// A model, setting or cube that cannot be used, or a fit that failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum GprError {
+    /// A model file is not TOML, or has an unknown key or an unusable value. The cause gives the line.
+    #[error(transparent)]
+    ModelSyntax(#[from] toml::de::Error),
+    /// A model's parts do not fit together, or do not suit the data.
+    #[error("model `{model}`: {cause}")]
+    Model {
+        /// The model's name.
+        model: String,
+        /// What is wrong.
+        cause: String,
+    },
+    /// A setting is out of range.
+    #[error("`{name}` is {found}, but must be {expected}")]
+    Setting {
+        /// Its key.
+        name: &'static str,
+        /// Its value.
+        found: String,
+        /// What it may be.
+        expected: String,
+    },
+    /// The cubes are too small, too large or empty.
+    #[error("{0}")]
+    Data(String),
+    /// The cubes do not match.
+    #[error(transparent)]
+    Cube(#[from] CubeError),
+    /// The spectrum's settings do not suit the cube.
+    #[error(transparent)]
+    Spectrum(#[from] PspecError),
+    /// A covariance could not be formed or factorised.
+    #[error(transparent)]
+    Kernel(#[from] KernelError),
+    /// The sampler stopped.
+    #[error(transparent)]
+    Sampler(#[from] SampleError),
+    /// The monitor stopped the work.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+impl GprError {
+    /// Whether other input or settings would cure it.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Sampler(error) => error.is_bad_input(),
+            Self::Cancelled(_) => false,
+            _ => true,
+        }
+    }
+}
+
+/// Refuses a setting outside `range`.
+pub(crate) fn check_setting<T: PartialOrd + std::fmt::Display>(
+    name: &'static str,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<(), GprError> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let expected = format!("from {} to {}", range.start(), range.end());
+    Err(GprError::Setting { name, found: value.to_string(), expected })
+}

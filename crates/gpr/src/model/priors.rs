@@ -1,0 +1,42 @@
+//! The priors that follow from the data's scale, band and noise.
+
+use std::f64::consts::FRAC_PI_2;
+
+use spinflip_samplers::Prior;
+
+use super::Role;
+use crate::Observation;
+
+/// The default prior of the parameter `key` in a component of this `role`. Variances are fractions of the data's.
+pub(super) fn from_data(key: &str, role: Role, observation: &Observation) -> Prior {
+    let channel_mhz = observation.grid().channel_spacing_hz() / 1e6;
+    let band_mhz = channel_mhz * observation.grid().slot_count() as f64;
+    let (noise, rough) = (observation.noise_level, observation.rough_level);
+    let faintest = 1e-4 * noise.min(rough);
+    match (key, role) {
+        // A signal's variance exceeds its power between neighbouring channels by a few hundred times at most.
+        ("variance", Role::Signal) => Prior::log_uniform(faintest, (3e3 * rough).min(10.0)),
+        ("variance", Role::Excess) => Prior::log_uniform(faintest, 10.0),
+        ("variance", Role::Foreground) => Prior::log_uniform(1e2 * faintest, 10.0),
+        ("variance_slope", _) => Prior::normal(0.0, 2.0),
+        // Below one channel a kernel is white noise, and above a quarter of the band it is a foreground.
+        ("length_mhz", Role::Signal) => Prior::log_uniform(channel_mhz, band_mhz / 4.0),
+        ("length_mhz", Role::Excess) => Prior::log_uniform(channel_mhz, 10.0 * band_mhz),
+        ("length_mhz", Role::Foreground) => Prior::log_uniform((band_mhz / 8.0).min(1.0), 10.0 * band_mhz),
+        ("period_mhz", _) => Prior::log_uniform(2.0 * channel_mhz, band_mhz),
+        // The horizon's delay grows by 1000 / f µs for each 1000 wavelengths, f being in MHz.
+        ("length_slope", _) => Prior::uniform(0.0, 1e9 / observation.grid().mid_freq_hz()),
+        ("theta_rad", _) => Prior::uniform(0.0, FRAC_PI_2),
+        ("buffer_us", _) => Prior::uniform(0.0, (4.0 / band_mhz).max(0.5)),
+        ("power", _) => Prior::log_uniform(0.5, 50.0),
+        ("smoothness", _) => Prior::log_uniform(0.1, 10.0),
+        // The latent coordinates, which training makes unit normal.
+        _ => Prior::normal(0.0, 1.0),
+    }
+}
+
+/// The default prior of the factor on the noise. It reaches the level that the data's finest structure shows.
+pub(super) fn noise_alpha(observation: &Observation) -> Prior {
+    let seen = observation.rough_level / observation.noise_level;
+    Prior::log_uniform(0.25 * seen.min(1.0), 2.0 * seen.max(1.0))
+}
