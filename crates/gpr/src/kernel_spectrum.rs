@@ -54,7 +54,7 @@ impl KernelSpectrum {
         let draws = (0..settings.draws).into_par_iter().map_init(|| separator.drawer(), draw);
         let (shells, rings): (Vec<_>, Vec<_>) = draws.collect::<Result<_, _>>()?;
         let draws_mk2 = Array2::from_shape_fn((shells.len(), shells[0].len()), |(draw, bin)| shells[draw][bin]);
-        let rings = ndarray::stack(Axis(0), &rings.iter().map(Array2::view).collect::<Vec<_>>());
+        let rings = ndarray::stack(Axis(0), &rings.iter().map(|rings| rings.view()).collect::<Vec<_>>());
         let rings = rings.expect("the draws share a shape");
 
         // The scatter follows from the expected power, taken from the nearest bin that holds modes.
