@@ -1,13 +1,15 @@
 //! The figures of a fit, a comparison and an ensemble.
 
-use ndarray::Array2;
 use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel, Style};
-use spinflip_pspec::{Cylindrical, Spherical};
+use spinflip_pspec::figures::{cylindrical_map, cylindrical_panel};
+use spinflip_pspec::{Cylindrical, Geometry, Spherical};
 
 use crate::ensemble::{InjectionSummary, Measured, NullSummary, Recovered};
 use crate::{BandPowers, Fit, Goodness, Ranked};
 
 type Pick = fn(&Recovered) -> &Measured;
+/// Each bin's value at this many sigma.
+type Quantile<'a> = &'a dyn Fn(f64) -> Vec<f64>;
 
 const BOTH_SPECTRA: [(&str, Pick); 2] =
     [("band powers", |fit| &fit.spectrum), ("kernel spectrum", |fit| &fit.kernel_spectrum)];
@@ -20,7 +22,7 @@ fn k_axis() -> Axis {
 pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
     let (bands, kernel) = (&fit.spectrum, &fit.kernel_spectrum);
     let (band_quantile, kernel_quantile) = (|sigmas| bands.at_sigma(sigmas), |sigmas| kernel.at_sigma(sigmas));
-    let spectra: [(&str, &[f64], &dyn Fn(f64) -> Vec<f64>); 2] =
+    let spectra: [(&str, &[f64], Quantile<'_>); 2] =
         [("Band powers", &bands.k, &band_quantile), ("Kernel spectrum", &kernel.k, &kernel_quantile)];
 
     let known = truth.iter().flat_map(|truth| &truth.delta2_mk2).chain(&bands.upper_limit_mk2).chain(&kernel.noise_mk2);
@@ -44,7 +46,7 @@ pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
     Figure::grid(2, panels.into_iter().chain(ratios))
 }
 
-fn with_bands(panel: Panel, k: &[f64], quantile: &dyn Fn(f64) -> Vec<f64>, color: usize) -> Panel {
+fn with_bands(panel: Panel, k: &[f64], quantile: Quantile<'_>, color: usize) -> Panel {
     let band = |panel: Panel, (sigmas, opacity): (f64, f64)| {
         panel.band(k, &quantile(-sigmas), &quantile(sigmas), Style::color(color).opacity(opacity).label(format!("{sigmas}σ")))
     };
@@ -55,24 +57,24 @@ fn with_bands(panel: Panel, k: &[f64], quantile: &dyn Fn(f64) -> Vec<f64>, color
 
 /// The cylindrical spectra of the data and of the residual less noise, the residual's significance, and with a
 /// `truth` its spectrum and the residual's ratio to it.
-pub fn cylindrical(data: &Cylindrical, residual: &Cylindrical, truth: Option<&Cylindrical>) -> Figure {
-    let panel = |title: &str, values: &Array2<f64>, bar: Axis, palette: Palette| {
-        let step = residual.k_par[0];
-        let k_par_edges: Vec<f64> = (0..=residual.k_par.len()).map(|edge| step * (edge as f64 + 0.5)).collect();
-        let map = HeatMap::from_edges(&residual.k_perp_edges, &k_par_edges, |ring, delay| values[[delay, ring]], bar);
-        let (across, along) = (Axis::linear("k_{⊥} (h Mpc^{-1})"), Axis::log("k_{∥} (h Mpc^{-1})"));
-        Panel::new(across, along).title(title).heat_map(map.palette(palette))
+pub fn cylindrical(
+    data: &Cylindrical,
+    residual: &Cylindrical,
+    truth: Option<&Cylindrical>,
+    geometry: &Geometry,
+) -> Figure {
+    let power = |title: &str, spectrum| cylindrical_panel(spectrum, geometry).title(title);
+    let over = |title: &str, divisor: &ndarray::Array2<f64>, bar: Axis| {
+        cylindrical_map(residual, (&residual.power / divisor).view(), bar, Palette::Diverging, geometry).title(title)
     };
-    let power = |title, values| panel(title, values, Axis::log("P (mK^{2} h^{-3} Mpc^{3})"), Palette::Sequential);
-    let significance = &residual.power / &residual.power_err;
     let mut panels = vec![
-        power("Data", &data.power),
-        power("Residual less noise (blank if negative)", &residual.power),
-        panel("Its significance", &significance, Axis::linear("P / σ"), Palette::Diverging),
+        power("Data", data),
+        power("Residual less noise", residual),
+        over("Its significance", &residual.power_err, Axis::linear("P / σ")),
     ];
     if let Some(truth) = truth {
-        let (ratio, bar) = (&residual.power / &truth.power, Axis::linear("recovered / true").range(-1.0, 3.0));
-        panels.extend([power("Truth", &truth.power), panel("Ratio", &ratio, bar, Palette::Diverging)]);
+        let bar = Axis::linear("recovered / true").range(-1.0, 3.0);
+        panels.extend([power("Truth", truth), over("Ratio", &truth.power, bar)]);
     }
     Figure::grid(3, panels).frame_size(260, 260)
 }

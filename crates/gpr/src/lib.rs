@@ -14,6 +14,8 @@ mod linear;
 pub mod mock;
 mod model;
 mod separation;
+#[cfg(test)]
+mod testing;
 
 pub use bands::{BandPowers, Goodness};
 pub use compare::{Ranked, rank};

@@ -3,6 +3,8 @@
 mod basis;
 mod goodness;
 mod scoring;
+#[cfg(test)]
+mod tests;
 mod trend;
 mod whitened;
 

@@ -17,6 +17,9 @@ const NOISE_ALPHA: &str = "noise_alpha";
 /// How far a foreground's variance may slope with baseline where the model is silent, as a power of the length.
 const FOREGROUND_SLOPE_SD: f64 = 1.0;
 
+/// A parameter's key in the model file, and what the file gives for it.
+type Entry = (String, Option<Given>);
+
 /// Parameters are those of each term in turn, and last the factor on the noise.
 #[derive(Clone)]
 pub(crate) struct BoundModel {
@@ -126,13 +129,13 @@ impl Model {
         Ok(())
     }
 
-    /// A component's term, with the key and the entry of each of its parameters.
+    /// A component's term, with the entry of each of its parameters.
     fn term(
         &self,
         component: &Component,
         observation: &Observation,
         notes: &mut Vec<String>,
-    ) -> Result<(Term, Vec<(String, Option<Given>)>), GprError> {
+    ) -> Result<(Term, Vec<Entry>), GprError> {
         let refuse = |cause: String| self.error(format!("component `{}`: {cause}", component.name));
         let nightly = component.nights == Nights::Independent;
         if nightly && component.role == Role::Signal {
