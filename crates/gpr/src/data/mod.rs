@@ -204,7 +204,7 @@ impl Night {
     fn noise_draw(&self, notes: &mut Vec<String>) -> Result<Cube, PspecError> {
         let Some(noise) = &self.noise else { return channel_differences(&self.data) };
         let significant = (8.0 / (noise.data_k().len() as f64).sqrt()).max(0.02);
-        if noise::lag_correlation(noise.data_k(), 1) > significant {
+        if mean(noise::lag_correlations(noise.data_k(), 1)) > significant {
             notes.push("the noise cube is correlated between channels, so its channel differences were used".into());
             return channel_differences(noise);
         }

@@ -45,8 +45,7 @@ impl NoiseModel {
         });
         let correlation = neighbours.correlation(whitened.slice(s![..;grid.channel_count().div_ceil(32), ..]));
         let cell_redundancy: f64 = correlation.iter().map(Complex64::norm_sqr).sum();
-        let channel_redundancy =
-            1.0 + 2.0 * (1..=CORRELATED_LAGS).map(|lag| lag_correlation(whitened.view(), lag).powi(2)).sum::<f64>();
+        let channel_redundancy = channel_redundancy(whitened.view());
         let (channels, cells) = (grid.channel_count() as f64, grid.cell_count() as f64);
 
         let ln_baselines: Vec<f64> = grid.baselines().iter().map(|u| u.ln()).collect();
@@ -68,11 +67,19 @@ impl NoiseModel {
     }
 }
 
-/// The correlation between channels `lag` rows apart.
-pub(super) fn lag_correlation(values: ArrayView2<'_, Complex64>, lag: usize) -> f64 {
-    let (early, late) = (values.slice(s![..values.nrows() - lag, ..]), values.slice(s![lag.., ..]));
-    let cross = Zip::from(early).and(late).fold(0.0, |sum, a, b| sum + (a * b.conj()).re) / early.len() as f64;
-    cross / mean(values.iter().map(Complex64::norm_sqr))
+/// The correlation of each channel with the one `lag` rows later.
+pub(super) fn lag_correlations(values: ArrayView2<'_, Complex64>, lag: usize) -> impl Iterator<Item = f64> {
+    let product = move |a: usize, b: usize| {
+        Zip::from(values.row(a)).and(values.row(b)).fold(0.0, |sum, a, b| sum + (a * b.conj()).re)
+    };
+    let norms: Vec<f64> = (0..values.nrows()).map(|row| product(row, row).sqrt().max(1e-150)).collect();
+    (lag..values.nrows()).map(move |row| product(row - lag, row) / (norms[row - lag] * norms[row]))
+}
+
+/// The number of channels that share each independent sample of the noise's power.
+fn channel_redundancy(values: ArrayView2<'_, Complex64>) -> f64 {
+    let squares = (1..=CORRELATED_LAGS).flat_map(|lag| lag_correlations(values, lag)).map(|correlation| correlation.powi(2));
+    1.0 + 2.0 * squares.sum::<f64>() / values.nrows() as f64
 }
 
 /// The best estimate of the levels behind `measured`, each the mean of `samples` independent exponential variates.
@@ -105,7 +112,7 @@ fn levels(measured: &[f64], samples: f64, redundancy: f64, terms: &[Vec<f64>]) -
 
     // Scatter beyond the errors is real, and each level keeps the share of its deviation that is expected to be.
     let excess = (spread / error).powi(2);
-    let kept = if excess > 1.0 + TERM_SIGMA * (2.0 * redundancy / count).sqrt() { 1.0 - excess.recip() } else { 0.0 };
+    let kept = if excess > 1.0 + OUTLIER_SIGMA * (2.0 * redundancy / count).sqrt() { 1.0 - excess.recip() } else { 0.0 };
     let level = |(&log, &smooth): (&f64, &f64)| {
         if is_outlier(log, smooth, spread) { log.exp() } else { (smooth + kept * (log - smooth)).exp() }
     };

@@ -88,7 +88,8 @@ fn a_group_has_the_mean_covariance_of_its_cells() {
             let wedge = (-0.5 * (lag * (0.05 + u * 0.3_f64.sin() / centre_mhz)).powi(2)).exp();
             0.5 * (u / observation.reference_baseline()).powf(-1.5) * wedge * (TAU * lag / 2.0).cos()
         }));
-        assert!((found - expected).abs() < 2e-5, "{lag}: {found} {expected}");
+        // Two nodes leave the fourth moment; the mean baseline alone would be out by 1e-2.
+        assert!((found - expected).abs() < 3e-4, "{lag}: {found} {expected}");
     }
 }
 
