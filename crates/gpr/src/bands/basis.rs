@@ -23,7 +23,7 @@ const TIED_FROM: f64 = 0.4;
 pub(super) enum Purpose {
     /// The bin of this index in the spectrum.
     Reported(usize),
-    /// Outside the reported range, and free so that its power does not leak in.
+    /// Outside the reported range, and nearly free so that its power does not leak in.
     Guard,
     /// At high k, where free power could not be told from noise: held near the lower bands' trend.
     Tied,

@@ -10,13 +10,13 @@ mod whitened;
 
 use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
-use spinflip_kernels::{Context, KernelError, Matrices};
+use spinflip_kernels::KernelError;
 use spinflip_tasks::Monitor;
 
 pub use goodness::Goodness;
 
 use crate::likelihood::split_alpha;
-use crate::model::{BoundModel, Role, Term};
+use crate::model::{BoundModel, Role};
 use crate::{GprError, Observation};
 use basis::{Basis, Purpose};
 use goodness::Tally;
@@ -88,10 +88,7 @@ pub(crate) fn estimate(
     let free = (0..removed_theta.len() - 1).filter(|&index| !removed.parameters[index].prior.is_fixed()).collect();
     let problem = Problem { observation, groups: &groups, basis: &basis, model: removed, free, alpha_prior };
 
-    let part_of = |index: usize, test: fn(&Term) -> bool| {
-        let part = model.covariance(&groups[index..=index]).component(&model.names(test))?;
-        Matrices::new(&part, &observation.points_mhz(), &[Context::default()])?.matrix(kernels, 0)
-    };
+    let part_of = |index: usize, test| model.matrices(observation, &groups[index], test)?.matrix(kernels, 0);
     let kept_variance = part_of(0, |term| !term.is_removed())?[[0, 0]].max(1e-4 * observation.noise_level);
     let (state, step, converged) = problem.solve(problem.start(&removed_theta, alpha, kept_variance), monitor)?;
 
@@ -122,10 +119,11 @@ impl Sums {
         excess: Array2<f64>,
     ) -> Result<(Self, Tally), KernelError> {
         let (mut group, parts) = problem.whitened(state, index)?;
+        let spread = group.whiten(problem.spread(state, index, &parts[1])?);
         let (parts, excess) = (parts.map(|part| group.whiten(part)), group.whiten(excess));
         let shell_rows = problem.basis.rows[index].slice(s![..problem.basis.ring_count(), ..]);
         let sums = Self {
-            score_covariance: group.score_covariance(&parts),
+            score_covariance: group.score_covariance(&parts, spread),
             shells: group.responses(shell_rows, problem.observation.grid().slots()),
             excess: group.response(excess.view()),
             whole: group.response(Array2::eye(excess.nrows()).view()),

@@ -5,7 +5,7 @@
 
 use ndarray::{Array1, Array2, s};
 use rayon::prelude::*;
-use spinflip_kernels::{Context, KernelError, Matrices};
+use spinflip_kernels::KernelError;
 use spinflip_samplers::Prior;
 use spinflip_tasks::Monitor;
 use statrs::distribution::{ContinuousCDF, Normal};
@@ -23,6 +23,8 @@ const MAX_ITERATIONS: usize = 40;
 const TOLERANCE: f64 = 0.05;
 /// The most that a step in the foreground parameters may change a whitened covariance, in the Frobenius norm.
 const MAX_CHANGE: f64 = 1.5;
+/// A band outside the reported range may stray this many times the trend from it.
+const GUARD_LOOSENESS: f64 = 10.0;
 /// Deviates stay within this, beyond which a bounded prior no longer moves.
 const MAX_DEVIATE: f64 = 5.0;
 
@@ -137,12 +139,14 @@ impl Problem<'_> {
         let information = parts.iter().fold(Array2::zeros((count, count)), |sum, part| sum + &part.1);
 
         let trend = &state.trend;
-        let band_priors = self.basis.bands.iter().map(|band| match band.purpose {
-            Purpose::Tied => {
-                let shape = trend.shape(band.k);
-                (trend.amplitude * shape, trend.amplitude.hypot(trend.amplitude_error) * shape)
+        let band_priors = self.basis.bands.iter().map(|band| {
+            let shape = trend.shape(band.k);
+            let scale = trend.amplitude.hypot(trend.amplitude_error) * shape;
+            match band.purpose {
+                Purpose::Tied => (trend.amplitude * shape, scale),
+                Purpose::Guard => (trend.amplitude * shape, GUARD_LOOSENESS * scale),
+                Purpose::Reported(_) | Purpose::Cut => (0.0, f64::INFINITY),
             }
-            _ => (0.0, f64::INFINITY),
         });
         let priors = self.free.iter().map(|_| (0.0, 1.0)).chain([self.alpha_prior]).chain(band_priors);
         let (centres, precisions): (Vec<f64>, Vec<f64>) = priors.map(|(mean, sd)| (mean, sd.powi(-2))).unzip();
@@ -164,8 +168,7 @@ impl Problem<'_> {
     pub fn whitened(&self, state: &State, index: usize) -> Result<(Whitened<'_>, [Array2<f64>; 3]), KernelError> {
         const STEP: f64 = 1e-4;
         let (group, rows, slots) = (&self.groups[index], &self.basis.rows[index], self.observation.grid().slots());
-        let covariance = self.model.covariance(std::slice::from_ref(group));
-        let mut matrices = Matrices::new(&covariance, &self.observation.points_mhz(), &[Context::default()])?;
+        let mut matrices = self.model.matrices(self.observation, group, |_| true)?;
         let mut foregrounds_at = |moved: usize, by: f64| matrices.matrix(&self.theta(state, moved, by), 0);
 
         let mut derivatives = Vec::with_capacity(state.unknowns.len());
@@ -180,6 +183,14 @@ impl Problem<'_> {
         derivatives.extend(bands.map(|band| stationary(self.band_row(&state.trend, band, rows).view(), slots)));
         let total = &parts[0] + &parts[1] + &parts[2];
         Ok((Whitened::new(group, total.view(), derivatives.into_iter())?, parts))
+    }
+
+    /// The rms difference between the `foregrounds` of a group and those of its cells, as a matrix.
+    pub fn spread(&self, state: &State, index: usize, foregrounds: &Array2<f64>) -> Result<Array2<f64>, KernelError> {
+        let [(shorter, weight), (_, other_weight)] = self.groups[index].nodes;
+        let at_node = Group { nodes: [(shorter, 0.5); 2], ..self.groups[index].clone() };
+        let matrix = self.model.matrices(self.observation, &at_node, |_| true)?.matrix(&self.theta(state, 0, 0.0), 0)?;
+        Ok((matrix - foregrounds) * (weight / other_weight).sqrt())
     }
 
     /// The removed terms' parameters, with the deviate of the free one at `moved` changed `by` this much.

@@ -82,14 +82,15 @@ impl<'a> Whitened<'a> {
     /// The covariance of the score, with what each cell shares with its neighbours.
     ///
     /// `parts` are the whitened covariances of signal, foreground and noise. The sum over pairs of them,
-    /// `Σ sharing_xy tr(M_a X M_b Y)`, takes three terms once the sharing is factorised.
-    pub fn score_covariance(&self, parts: &[Array2<f64>; 3]) -> Array2<f64> {
+    /// `Σ sharing_xy tr(M_a X M_b Y)`, takes three terms once the sharing is factorised. The whitened `spread` of
+    /// the cells' foregrounds about the group's adds a fourth.
+    pub fn score_covariance(&self, parts: &[Array2<f64>; 3], spread: Array2<f64>) -> Array2<f64> {
         let sharing = ndarray::arr2(&self.group.sharing) + 1e-9 * Array2::<f64>::eye(3);
         let root = Factor::of(sharing.view()).expect("a sum of outer products is positive").lower();
         let count = self.directions.nrows();
         let mut covariance = Array2::zeros((count, count));
-        for weights in root.axis_iter(Axis(1)) {
-            let mixed = &parts[0] * weights[0] + &parts[1] * weights[1] + &parts[2] * weights[2];
+        let mix = |weights: ArrayView1<'_, f64>| &parts[0] * weights[0] + &parts[1] * weights[1] + &parts[2] * weights[2];
+        for mixed in root.axis_iter(Axis(1)).map(mix).chain([spread]) {
             let (mut products, mut turned) = (Array2::zeros(self.directions.dim()), Array2::zeros(self.directions.dim()));
             for &index in &self.felt {
                 let product = self.direction(index).dot(&mixed);

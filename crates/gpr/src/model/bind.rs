@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use spinflip_kernels::vae::{Geometry, Vae, VaeKernel};
-use spinflip_kernels::{Cov, Domain, Kernel, LengthScale, Shape, Stationary, Variance};
+use spinflip_kernels::{Context, Cov, Domain, Kernel, KernelError, LengthScale, Matrices, Shape, Stationary, Variance};
 use spinflip_samplers::{Parameter, Prior};
 
 use super::{Component, Given, KernelEntry, Model, Nights, Role, ShapeName, Term, priors};
@@ -34,6 +34,17 @@ impl BoundModel {
     /// The sum of the terms, for each of `groups`. It takes every parameter but the last.
     pub fn covariance(&self, groups: &[Group]) -> Cov {
         self.terms.iter().map(|term| term.on(groups)).sum()
+    }
+
+    /// The means of evaluating the terms that pass `test` for one group, whose index is then 0.
+    pub fn matrices(
+        &self,
+        observation: &Observation,
+        group: &Group,
+        test: fn(&Term) -> bool,
+    ) -> Result<Matrices, KernelError> {
+        let part = self.covariance(std::slice::from_ref(group)).component(&self.names(test))?;
+        Matrices::new(&part, &observation.points_mhz(), &[Context::default()])
     }
 
     /// The names of the terms that pass `test`.
