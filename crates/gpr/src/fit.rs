@@ -9,7 +9,7 @@ use spinflip_tasks::{Monitor, stream};
 
 use crate::error::check_setting;
 use crate::model::BoundModel;
-use crate::{BandPowers, Goodness, GprError, KernelSpectrum, MarginalLikelihood, Model, Observation, bands, separation};
+use crate::{BandPowers, Goodness, GprError, KernelSpectrum, MarginalLikelihood, Model, Observation, separation};
 
 /// How a model is fitted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,8 @@ impl Default for FitSettings {
 }
 
 impl FitSettings {
-    pub(crate) fn check(&self) -> Result<(), GprError> {
+    /// Refuses values out of range.
+    pub fn check(&self) -> Result<(), GprError> {
         check_setting("groups", self.groups, 1..=256)?;
         check_setting("draws", self.draws, 2..=10_000)
     }
@@ -54,7 +55,8 @@ pub struct Fit {
     /// What a reader of the result should know, besides the sampler's own warnings.
     pub warnings: Vec<String>,
     pub(crate) model: BoundModel,
-    seed: u64,
+    pub(crate) settings: FitSettings,
+    pub(crate) seed: u64,
 }
 
 /// Fits `model` to `observation`, on the current rayon pool.
@@ -81,8 +83,8 @@ impl Fit {
         monitor: &dyn Monitor,
     ) -> Result<Self, GprError> {
         let model = likelihood.model.clone();
-        let (spectrum, goodness) = bands::estimate(observation, &model, &posterior.best, monitor)?;
-        let kernel_spectrum = KernelSpectrum::new(observation, &model, &posterior.samples, settings, seed, monitor)?;
+        let (spectrum, goodness) = BandPowers::new(observation, likelihood, &posterior.best, monitor)?;
+        let kernel_spectrum = KernelSpectrum::new(observation, likelihood, &posterior.samples, settings, seed, monitor)?;
 
         let mut warnings = [&observation.notes[..], &model.notes].concat();
         if !goodness.passed {
@@ -96,7 +98,7 @@ impl Fit {
         }
         let edges = spectrum.k_edges.windows(2).zip(&spectrum.k).filter(|(_, k)| k.is_nan());
         warnings.extend(edges.map(|(pair, _)| format!("no mode lies from {} to {} h/Mpc", pair[0], pair[1])));
-        Ok(Self { posterior, spectrum, kernel_spectrum, goodness, warnings, model, seed })
+        Ok(Self { posterior, spectrum, kernel_spectrum, goodness, warnings, model, settings: settings.clone(), seed })
     }
 
     /// Hands `take` one named cube at a time: each component's posterior mean at the best parameters; `foreground`,

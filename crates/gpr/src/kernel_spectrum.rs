@@ -8,9 +8,8 @@ use spinflip_tasks::{Monitor, stream};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::likelihood::split_alpha;
-use crate::model::BoundModel;
 use crate::separation::{Drawer, Separator};
-use crate::{FitSettings, GprError, Observation};
+use crate::{FitSettings, GprError, MarginalLikelihood, Observation};
 
 /// The spectrum of the residual. Where the foregrounds hide the signal, it returns the signal kernel's shape.
 ///
@@ -32,15 +31,17 @@ pub struct KernelSpectrum {
 }
 
 impl KernelSpectrum {
-    pub(crate) fn new(
+    /// Subtracts one draw of the foregrounds for each of [`FitSettings::draws`] parameter sets from `samples`.
+    pub fn new(
         observation: &Observation,
-        model: &BoundModel,
+        likelihood: &MarginalLikelihood,
         samples: &Samples,
         settings: &FitSettings,
         seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<Self, GprError> {
-        let (estimator, noise) = (observation.estimator(), observation.noise_power());
+        settings.check()?;
+        let (model, estimator, noise) = (&likelihood.model, observation.estimator(), observation.noise_power());
         let separator = Separator::new(observation, model, (settings.groups, 1.0));
         let chosen = samples.resample(settings.draws, spinflip_tasks::sub_seed(seed, "draw parameters", 0));
         let draw = |drawer: &mut Result<Drawer, _>, index: usize| -> Result<_, GprError> {

@@ -17,7 +17,7 @@ pub use goodness::Goodness;
 
 use crate::likelihood::split_alpha;
 use crate::model::{BoundModel, Role};
-use crate::{GprError, Observation};
+use crate::{GprError, MarginalLikelihood, Observation};
 use basis::{Basis, Purpose};
 use goodness::Tally;
 use scoring::{Problem, State, Step};
@@ -55,6 +55,16 @@ pub struct BandPowers {
 }
 
 impl BandPowers {
+    /// Fits the bands in place of the model's signal and excess, starting from its parameters `theta`.
+    pub fn new(
+        observation: &Observation,
+        likelihood: &MarginalLikelihood,
+        theta: &[f64],
+        monitor: &dyn Monitor,
+    ) -> Result<(Self, Goodness), GprError> {
+        estimate(observation, &likelihood.model, theta, monitor)
+    }
+
     /// The standard deviation of each band.
     pub fn sd_mk2(&self) -> Vec<f64> {
         self.covariance.diag().sqrt().to_vec()
@@ -66,8 +76,7 @@ impl BandPowers {
     }
 }
 
-/// Fits band powers in place of the model's signal and excess, starting from its parameters `theta`.
-pub(crate) fn estimate(
+fn estimate(
     observation: &Observation,
     model: &BoundModel,
     theta: &[f64],

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use spinflip_samplers::Method;
-use spinflip_tasks::{Job, stream, sub_seed};
+use spinflip_tasks::{stream, sub_seed};
 
-use super::{Base, Measured, Recovered, mean_by_bin};
+use super::{Base, Measured, Recovered, Test, mean_by_bin};
 use crate::GprError;
 use crate::error::check_setting;
 use crate::mock::{SignalShape, draw_signal};
@@ -28,20 +28,6 @@ pub struct InjectionSettings {
 impl Default for InjectionSettings {
     fn default() -> Self {
         Self { shapes: 25, amplitudes: vec![0.25, 0.5, 1.0, 2.0], refit: Method::Map }
-    }
-}
-
-impl InjectionSettings {
-    /// Refuses values out of range.
-    pub fn check(&self) -> Result<(), GprError> {
-        check_setting("shapes", self.shapes, 1..=SLOPES.len() * CURVATURES.len())?;
-        check_setting("the number of amplitudes", self.amplitudes.len(), 1..=1000)?;
-        self.amplitudes.iter().try_for_each(|&amplitude| check_setting("amplitudes", amplitude, 0.0001..=100.0))
-    }
-
-    /// The number of refits.
-    pub fn count(&self) -> usize {
-        self.shapes * self.amplitudes.len()
     }
 }
 
@@ -94,50 +80,38 @@ impl InjectionSummary {
     }
 }
 
-/// The job of adding each signal to the data and fitting again.
-pub struct Injection<'a> {
-    base: Base<'a>,
-    settings: InjectionSettings,
-}
-
-impl<'a> Injection<'a> {
-    /// Plans the job.
-    pub fn new(base: Base<'a>, settings: &InjectionSettings) -> Result<Self, GprError> {
-        settings.check().map(|()| Self { base, settings: settings.clone() })
-    }
-}
-
-impl Job for Injection<'_> {
+/// Adds each signal to the data and fits again.
+impl Test for InjectionSettings {
     type Part = Injected;
-    type Output = InjectionSummary;
-    type Error = GprError;
+    type Summary = InjectionSummary;
 
-    fn stage(&self) -> &str {
-        "injections"
+    fn check(&self) -> Result<(), GprError> {
+        check_setting("shapes", self.shapes, 1..=SLOPES.len() * CURVATURES.len())?;
+        check_setting("the number of amplitudes", self.amplitudes.len(), 1..=1000)?;
+        self.amplitudes.iter().try_for_each(|&amplitude| check_setting("amplitudes", amplitude, 0.0001..=100.0))
     }
 
-    fn task_count(&self) -> usize {
-        self.settings.count()
+    fn count(&self) -> usize {
+        self.shapes * self.amplitudes.len()
     }
 
-    fn run_task(&self, index: usize) -> Result<Injected, GprError> {
-        let Base { observation, seed, .. } = self.base;
-        let amplitudes = &self.settings.amplitudes;
+    fn run(&self, base: &Base, index: usize) -> Result<Injected, GprError> {
+        let (observation, seed, amplitudes) = (&base.observation, base.fit.seed, &self.amplitudes);
         let (shape, amplitude) = (index / amplitudes.len(), amplitudes[index % amplitudes.len()]);
         let (slope, curvature) = (SLOPES[shape % SLOPES.len()], CURVATURES[shape / SLOPES.len()]);
         let mut signal = SignalShape { slope, curvature, ..SignalShape::default() };
         let power = observation.estimator().model_power(|k| signal.delta2_at(k)).sum();
-        signal.delta2_mk2 *= amplitude * self.base.fit.spectrum.noise_alpha * observation.noise_power().sum() / power;
+        signal.delta2_mk2 *= amplitude * base.fit.spectrum.noise_alpha * observation.noise_power().sum() / power;
 
         let (data, rng) = (observation.cube(), &mut stream(seed, "injected signal", index as u64));
         let drawn = draw_signal(data, &observation.selection.0.cosmology, |k| signal.delta2_at(k), rng)?;
         let values_k = &data.data_k() + &drawn.data_k();
-        let recovered = self.base.refit(values_k, self.settings.refit, sub_seed(seed, "injection fit", index as u64))?;
-        let delta2_mk2 = self.base.k().into_iter().map(|k| signal.delta2_at(k)).collect();
+        let recovered = base.refit(values_k, self.refit, sub_seed(seed, "injection fit", index as u64))?;
+        let delta2_mk2 = base.k().into_iter().map(|k| signal.delta2_at(k)).collect();
         Ok(Injected { signal, amplitude, delta2_mk2, recovered })
     }
 
-    fn merge(&self, injections: Vec<Injected>) -> Result<InjectionSummary, GprError> {
-        Ok(InjectionSummary { k: self.base.k(), uninjected: self.base.fit.into(), injections })
+    fn summarise(&self, base: &Base, injections: Vec<Injected>) -> InjectionSummary {
+        InjectionSummary { k: base.k(), uninjected: (&base.fit).into(), injections }
     }
 }

@@ -1,20 +1,24 @@
-//! Many refits of altered data, as [jobs](spinflip_tasks::Job) that can be threaded, resumed and sharded.
+//! Many refits of altered data, as a [job](spinflip_tasks::Job) that can be threaded, resumed and sharded.
 //!
 //! A refit keeps the first fit's model, priors, scale and noise model. Results list only the bins that hold modes.
 
 mod inject;
 mod null;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
 
 use ndarray::Array2;
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 use spinflip_samplers::{Control, Method, sample};
-use spinflip_tasks::Silent;
+use spinflip_tasks::{Job, Silent};
 
-pub use inject::{Injected, Injection, InjectionSettings, InjectionSummary};
-pub use null::{NullSettings, NullSummary, NullTest};
+pub use inject::{Injected, InjectionSettings, InjectionSummary};
+pub use null::{NullSettings, NullSummary};
 
-use crate::{Fit, FitSettings, GprError, MarginalLikelihood, Observation};
+use crate::{Fit, GprError, MarginalLikelihood, Observation};
 
 /// A spectrum with its standard deviations.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,29 +69,89 @@ fn in_filled_bins<T: Copy>(fit: &Fit, values: &[T]) -> Vec<T> {
 }
 
 /// A finished fit, from which refits start.
-#[derive(Clone, Copy)]
-pub struct Base<'a> {
-    /// The data.
-    pub observation: &'a Observation,
+pub struct Base {
+    /// The data, which the fits of several models may share.
+    pub observation: Arc<Observation>,
     /// Their fit.
-    pub fit: &'a Fit,
-    /// Its settings.
-    pub settings: &'a FitSettings,
-    /// The seed of the ensemble.
-    pub seed: u64,
+    pub fit: Fit,
 }
 
-impl Base<'_> {
+impl Base {
     fn k(&self) -> Vec<f64> {
-        in_filled_bins(self.fit, &self.fit.kernel_spectrum.k)
+        in_filled_bins(&self.fit, &self.fit.kernel_spectrum.k)
     }
 
     fn refit(&self, values_k: Array2<Complex64>, method: Method, seed: u64) -> Result<Recovered, GprError> {
+        let Fit { model, settings, posterior: first, .. } = &self.fit;
         let observation = self.observation.with_values(values_k)?;
-        let likelihood = MarginalLikelihood::of_bound(&observation, self.fit.model.clone(), self.settings)?;
-        let sampler = spinflip_samplers::Settings { method, ..self.settings.sampler.clone() };
+        let likelihood = MarginalLikelihood::of_bound(&observation, model.clone(), settings)?;
+        let mut sampler = spinflip_samplers::Settings { method, ..settings.sampler.clone() };
+        let free = first.parameters.iter().zip(&first.best).filter(|(parameter, _)| !parameter.prior.is_fixed());
+        sampler.map.start = free.map(|(parameter, &best)| (parameter.name.clone(), best)).collect();
         let posterior = sample(&likelihood, &sampler, seed, Control::default())?;
-        Ok((&Fit::from_posterior(&observation, &likelihood, posterior, self.settings, seed, &Silent)?).into())
+        Ok((&Fit::from_posterior(&observation, &likelihood, posterior, settings, seed, &Silent)?).into())
+    }
+}
+
+/// A kind of refit. Its random numbers follow from the first fit's seed and the index, so all models see the same.
+pub trait Test: Sync {
+    /// What one refit yields.
+    type Part: Send;
+    /// What all of them show.
+    type Summary;
+
+    /// Refuses settings out of range.
+    fn check(&self) -> Result<(), GprError>;
+
+    /// The number of refits.
+    fn count(&self) -> usize;
+
+    /// Makes refit `index`.
+    fn run(&self, base: &Base, index: usize) -> Result<Self::Part, GprError>;
+
+    /// Gathers the refits.
+    fn summarise(&self, base: &Base, parts: Vec<Self::Part>) -> Self::Summary;
+}
+
+/// The job of making one test of each of several fits.
+pub struct Ensemble<T> {
+    test: T,
+    bases: Vec<Base>,
+}
+
+impl<T: Test> Ensemble<T> {
+    /// Plans the job.
+    pub fn new(test: T, bases: Vec<Base>) -> Result<Self, GprError> {
+        test.check().map(|()| Self { test, bases })
+    }
+
+    /// The first fits, in the order of the summaries.
+    pub fn bases(&self) -> &[Base] {
+        &self.bases
+    }
+}
+
+impl<T: Test> Job for Ensemble<T> {
+    type Part = T::Part;
+    type Output = Vec<T::Summary>;
+    type Error = GprError;
+
+    fn stage(&self) -> &str {
+        "refits"
+    }
+
+    fn task_count(&self) -> usize {
+        self.bases.len() * self.test.count()
+    }
+
+    fn run_task(&self, index: usize) -> Result<T::Part, GprError> {
+        self.test.run(&self.bases[index / self.test.count()], index % self.test.count())
+    }
+
+    fn merge(&self, parts: Vec<T::Part>) -> Result<Self::Output, GprError> {
+        let mut parts = parts.into_iter();
+        let summary = |base| self.test.summarise(base, parts.by_ref().take(self.test.count()).collect());
+        Ok(self.bases.iter().map(summary).collect())
     }
 }
 

@@ -6,9 +6,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 use spinflip_samplers::Method;
-use spinflip_tasks::{Job, stream, sub_seed};
+use spinflip_tasks::{stream, sub_seed};
 
-use super::{Base, Measured, Recovered, mean_by_bin};
+use super::{Base, Measured, Recovered, Test, mean_by_bin};
 use crate::GprError;
 use crate::bands::FINE_GROUPS;
 use crate::error::check_setting;
@@ -28,13 +28,6 @@ pub struct NullSettings {
 impl Default for NullSettings {
     fn default() -> Self {
         Self { count: 100, refit: Method::Map }
-    }
-}
-
-impl NullSettings {
-    /// Refuses values out of range.
-    pub fn check(&self) -> Result<(), GprError> {
-        check_setting("count", self.count, 1..=100_000)
     }
 }
 
@@ -59,34 +52,21 @@ impl NullSummary {
     }
 }
 
-/// The job of fitting cubes made of a posterior draw of the data's own foregrounds and a fresh draw of the noise.
-pub struct NullTest<'a> {
-    base: Base<'a>,
-    settings: NullSettings,
-}
-
-impl<'a> NullTest<'a> {
-    /// Plans the job.
-    pub fn new(base: Base<'a>, settings: &NullSettings) -> Result<Self, GprError> {
-        settings.check().map(|()| Self { base, settings: settings.clone() })
-    }
-}
-
-impl Job for NullTest<'_> {
+/// Fits cubes made of a posterior draw of the data's own foregrounds and a fresh draw of the noise.
+impl Test for NullSettings {
     type Part = Recovered;
-    type Output = NullSummary;
-    type Error = GprError;
+    type Summary = NullSummary;
 
-    fn stage(&self) -> &str {
-        "null fits"
+    fn check(&self) -> Result<(), GprError> {
+        check_setting("count", self.count, 1..=100_000)
     }
 
-    fn task_count(&self) -> usize {
-        self.settings.count
+    fn count(&self) -> usize {
+        self.count
     }
 
-    fn run_task(&self, index: usize) -> Result<Recovered, GprError> {
-        let Base { observation, fit, seed, .. } = self.base;
+    fn run(&self, base: &Base, index: usize) -> Result<Recovered, GprError> {
+        let (observation, fit, seed) = (&base.observation, &base.fit, base.fit.seed);
         let (theta, rng) = (&fit.posterior.best, &mut stream(seed, "null cube", index as u64));
         let mut values_k = Separator::new(observation, &fit.model, FINE_GROUPS).draw_removed(theta, rng)?;
         let mut normal = || rng.sample::<f64, _>(StandardNormal);
@@ -95,10 +75,10 @@ impl Job for NullTest<'_> {
         Zip::from(&mut values_k)
             .and(&observation.layers[0].noise)
             .for_each(|value, noise| *value += (scale * noise).sqrt() * Complex64::new(normal(), normal()));
-        self.base.refit(values_k, self.settings.refit, sub_seed(seed, "null fit", index as u64))
+        base.refit(values_k, self.refit, sub_seed(seed, "null fit", index as u64))
     }
 
-    fn merge(&self, fits: Vec<Recovered>) -> Result<NullSummary, GprError> {
-        Ok(NullSummary { k: self.base.k(), fits })
+    fn summarise(&self, base: &Base, fits: Vec<Recovered>) -> NullSummary {
+        NullSummary { k: base.k(), fits }
     }
 }
