@@ -27,7 +27,8 @@ fn steps(criterion: &mut Criterion) {
 
         let observation = observe();
         for model in ["analytic", "alpha-noise"] {
-            let likelihood = MarginalLikelihood::new(&observation, &Model::built_in(model).unwrap(), &settings).unwrap();
+            let likelihood =
+                MarginalLikelihood::new(&observation, &Model::built_in(model).unwrap(), &settings).unwrap();
             let posterior = sample(&likelihood, &Method::Map.into(), 1, Control::default()).unwrap();
             // Each call has new parameters, as in a sampler, so that no kernel's values can be reused.
             let (mut scratch, mut indices) = (likelihood.scratch(), (0..posterior.samples.len()).cycle());

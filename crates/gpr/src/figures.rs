@@ -4,10 +4,9 @@ use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel, Style};
 use spinflip_pspec::figures::{cylindrical_map, cylindrical_panel};
 use spinflip_pspec::{Cylindrical, Geometry, Spherical};
 
-use crate::ensemble::{InjectionSummary, Measured, NullSummary, Recovered};
-use crate::{BandPowers, Fit, Goodness, Ranked};
+use crate::ensemble::{InjectionSummary, Measured, NullSummary, Pick};
+use crate::{BandPowers, Fit, Goodness, Quantiles, Ranked};
 
-type Pick = fn(&Recovered) -> &Measured;
 /// Each bin's value at this many sigma.
 type Quantile<'a> = &'a dyn Fn(f64) -> Vec<f64>;
 
@@ -26,18 +25,23 @@ pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
         [("Band powers", &bands.k, &band_quantile), ("Kernel spectrum", &kernel.k, &kernel_quantile)];
 
     let known = truth.iter().flat_map(|truth| &truth.delta2_mk2).chain(&bands.upper_limit_mk2).chain(&kernel.noise_mk2);
-    let (least, most) = known.filter(|&&power| power > 0.0).fold((f64::MAX, 0.0_f64), |(a, b), &x| (a.min(x), b.max(x)));
+    let (least, most) =
+        known.filter(|&&power| power > 0.0).fold((f64::MAX, 0.0_f64), |(a, b), &x| (a.min(x), b.max(x)));
     let (mut panels, mut ratios) = (Vec::new(), Vec::new());
     for (color, (title, k, quantile)) in spectra.into_iter().enumerate() {
         let power_axis = Axis::log("Δ^{2} (mK^{2})").range(0.2 * least, 3.0 * most);
-        let mut panel = with_bands(Panel::new(k_axis(), power_axis).title(title), k, quantile, color)
-            .line(&kernel.k, &kernel.noise_mk2, Style::grey().dashed().label("noise bias"));
+        let mut panel = with_bands(Panel::new(k_axis(), power_axis).title(title), k, quantile, color).line(
+            &kernel.k,
+            &kernel.noise_mk2,
+            Style::grey().dashed().label("noise bias"),
+        );
         if color == 0 {
             panel = panel.upper_limits(k, &bands.upper_limit_mk2, Style::color(2).label("2σ limit"));
         }
         if let Some(truth) = truth {
             panel = panel.points(&truth.k, &truth.delta2_mk2, Style::black().label("truth"));
-            let ratio = |sigmas| quantile(sigmas).iter().zip(&truth.delta2_mk2).map(|(own, truth)| own / truth).collect();
+            let ratio =
+                |sigmas| quantile(sigmas).iter().zip(&truth.delta2_mk2).map(|(own, truth)| own / truth).collect();
             let frame = Panel::new(k_axis(), Axis::linear("recovered / true").range(-0.5, 2.5));
             ratios.push(with_bands(frame, k, &ratio, color).horizontal(1.0, Style::black().dashed()));
         }
@@ -48,7 +52,12 @@ pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
 
 fn with_bands(panel: Panel, k: &[f64], quantile: Quantile<'_>, color: usize) -> Panel {
     let band = |panel: Panel, (sigmas, opacity): (f64, f64)| {
-        panel.band(k, &quantile(-sigmas), &quantile(sigmas), Style::color(color).opacity(opacity).label(format!("{sigmas}σ")))
+        panel.band(
+            k,
+            &quantile(-sigmas),
+            &quantile(sigmas),
+            Style::color(color).opacity(opacity).label(format!("{sigmas}σ")),
+        )
     };
     let median = quantile(0.0);
     let panel = [(3.0, 0.12), (2.0, 0.2), (1.0, 0.35)].into_iter().fold(panel, band);
@@ -102,7 +111,10 @@ pub fn goodness(goodness: &Goodness) -> Figure {
     let verdict = if goodness.passed { "Good" } else { "Poor" };
     Figure::single(
         Panel::new(Axis::linear("baseline (wavelengths)"), Axis::linear("delay (µs)"))
-            .title(format!("{verdict} fit: p = {:.3}, mean z^{{2}} = {:.2}", goodness.p_value, goodness.reduced_chi_squared))
+            .title(format!(
+                "{verdict} fit: p = {:.3}, mean z^{{2}} = {:.2}",
+                goodness.p_value, goodness.reduced_chi_squared
+            ))
             .heat_map(map.palette(Palette::Diverging)),
     )
 }
@@ -153,7 +165,9 @@ pub fn nulls(summary: &NullSummary) -> Figure {
 fn scatter_of_z(k: &[f64], scores: impl Iterator<Item = Vec<f64>>, name: &str, color: usize) -> Panel {
     let z: Vec<f64> = scores.flatten().collect();
     let k: Vec<f64> = k.iter().copied().cycle().take(z.len()).collect();
-    Panel::new(k_axis(), Axis::linear("z-score"))
-        .horizontal(0.0, Style::grey())
-        .points(&k, &z, Style::color(color).opacity(0.35).label(name))
+    Panel::new(k_axis(), Axis::linear("z-score")).horizontal(0.0, Style::grey()).points(
+        &k,
+        &z,
+        Style::color(color).opacity(0.35).label(name),
+    )
 }

@@ -84,7 +84,8 @@ impl Fit {
     ) -> Result<Self, GprError> {
         let model = likelihood.model.clone();
         let (spectrum, goodness) = BandPowers::new(observation, likelihood, &posterior.best, monitor)?;
-        let kernel_spectrum = KernelSpectrum::new(observation, likelihood, &posterior.samples, settings, seed, monitor)?;
+        let kernel_spectrum =
+            KernelSpectrum::new(observation, likelihood, &posterior.samples, settings, seed, monitor)?;
 
         let mut warnings = [&observation.notes[..], &model.notes].concat();
         if !goodness.passed {

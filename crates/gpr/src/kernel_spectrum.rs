@@ -9,7 +9,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::likelihood::split_alpha;
 use crate::separation::{Drawer, Separator};
-use crate::{FitSettings, GprError, MarginalLikelihood, Observation};
+use crate::{FitSettings, GprError, MarginalLikelihood, Observation, Quantiles};
 
 /// The spectrum of the residual. Where the foregrounds hide the signal, it returns the signal kernel's shape.
 ///
@@ -72,23 +72,23 @@ impl KernelSpectrum {
         let noise_mk2 = estimator.shell_means(noise.view());
         let is_fixed = model.parameters[alpha_index].prior.is_fixed();
         let level_error = if is_fixed { observation.noise_level_error } else { 0.0 };
-        let scatter = spherical.delta2_err_mk2.iter().zip(&noise_mk2).map(|(own, noise)| own.hypot(level_error * noise));
+        let scatter =
+            spherical.delta2_err_mk2.iter().zip(&noise_mk2).map(|(own, noise)| own.hypot(level_error * noise));
         let scatter_mk2 = scatter.collect();
         Ok(Self { k_edges: spherical.k_edges, k: spherical.k, draws_mk2, scatter_mk2, noise_mk2, cylindrical })
     }
+}
 
-    /// The posterior mean of each bin.
-    pub fn mean_mk2(&self) -> Vec<f64> {
+impl Quantiles for KernelSpectrum {
+    fn mean_mk2(&self) -> Vec<f64> {
         self.draws_mk2.columns().into_iter().map(|draws| draws.sum() / draws.len() as f64).collect()
     }
 
-    /// The standard deviation of each bin, with both kinds of scatter.
-    pub fn sd_mk2(&self) -> Vec<f64> {
+    fn sd_mk2(&self) -> Vec<f64> {
         (self.draws_mk2.var_axis(Axis(0), 1.0) + Array1::from(self.scatter_mk2.clone()).pow2()).sqrt().to_vec()
     }
 
-    /// Each bin's quantile at the probability with which a normal variate falls below this many sigma.
-    pub fn at_sigma(&self, sigmas: f64) -> Vec<f64> {
+    fn at_sigma(&self, sigmas: f64) -> Vec<f64> {
         let normal = Normal::standard();
         let quantile = |(draws, &scatter): (ndarray::ArrayView1<'_, f64>, &f64)| {
             if scatter.is_nan() {

@@ -13,6 +13,7 @@ mod likelihood;
 mod linear;
 pub mod mock;
 mod model;
+mod quantiles;
 mod separation;
 #[cfg(test)]
 mod testing;
@@ -25,3 +26,4 @@ pub use fit::{Fit, FitSettings, fit};
 pub use kernel_spectrum::KernelSpectrum;
 pub use likelihood::MarginalLikelihood;
 pub use model::Model;
+pub use quantiles::Quantiles;

@@ -108,7 +108,8 @@ impl<'a> Separator<'a> {
         for (parts, &row) in columns.outer_iter().zip(rows) {
             let mut values_k = values_k.row_mut(row);
             for (index, member) in group.members.iter().enumerate() {
-                values_k[member.cell] = self.observation.unit_k * Complex64::new(parts[2 * index], parts[2 * index + 1]);
+                values_k[member.cell] =
+                    self.observation.unit_k * Complex64::new(parts[2 * index], parts[2 * index + 1]);
             }
         }
     }

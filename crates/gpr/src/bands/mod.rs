@@ -17,7 +17,7 @@ pub use goodness::Goodness;
 
 use crate::likelihood::split_alpha;
 use crate::model::{BoundModel, Role};
-use crate::{GprError, MarginalLikelihood, Observation};
+use crate::{GprError, MarginalLikelihood, Observation, Quantiles};
 use basis::{Basis, Purpose};
 use goodness::Tally;
 use scoring::{Problem, State, Step};
@@ -64,14 +64,18 @@ impl BandPowers {
     ) -> Result<(Self, Goodness), GprError> {
         estimate(observation, &likelihood.model, theta, monitor)
     }
+}
 
-    /// The standard deviation of each band.
-    pub fn sd_mk2(&self) -> Vec<f64> {
+impl Quantiles for BandPowers {
+    fn mean_mk2(&self) -> Vec<f64> {
+        self.delta2_mk2.clone()
+    }
+
+    fn sd_mk2(&self) -> Vec<f64> {
         self.covariance.diag().sqrt().to_vec()
     }
 
-    /// Each band's power plus this many standard deviations.
-    pub fn at_sigma(&self, sigmas: f64) -> Vec<f64> {
+    fn at_sigma(&self, sigmas: f64) -> Vec<f64> {
         self.delta2_mk2.iter().zip(self.sd_mk2()).map(|(power, sd)| power + sigmas * sd).collect()
     }
 }
@@ -150,7 +154,14 @@ impl Sums {
     }
 }
 
-fn report(problem: &Problem<'_>, state: &State, step: &Step, sums: &Sums, is_good: bool, converged: bool) -> BandPowers {
+fn report(
+    problem: &Problem<'_>,
+    state: &State,
+    step: &Step,
+    sums: &Sums,
+    is_good: bool,
+    converged: bool,
+) -> BandPowers {
     let k_edges = problem.observation.estimator().k_edges().edges().to_vec();
     let bands = &problem.basis.bands;
     let band_of = |bin: usize| bands.iter().position(|band| band.purpose == Purpose::Reported(bin));
@@ -195,7 +206,8 @@ fn unsubtracted_limit(problem: &Problem<'_>, state: &State, step: &Step, sums: &
     let (index, alpha, bands) = (problem.band_index(band), problem.alpha_index(), &problem.basis.bands);
     let noise = step.estimate[alpha].min(1.0) * step.information[[index, alpha]];
     let response = |(other, at): (&basis::Band, usize)| step.information[[index, at]] * state.trend.shape(other.k);
-    let per_power = bands.iter().zip(problem.band_index(0)..).map(response).sum::<f64>() / state.trend.shape(bands[band].k);
+    let per_power =
+        bands.iter().zip(problem.band_index(0)..).map(response).sum::<f64>() / state.trend.shape(bands[band].k);
     let sd = sums.score_covariance[[index, index]].sqrt().hypot(noise * problem.observation.noise_level_error);
     ((step.score[index] + sums.whole[index] - noise).max(0.0) + 2.0 * sd) / per_power
 }

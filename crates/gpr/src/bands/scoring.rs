@@ -189,7 +189,8 @@ impl Problem<'_> {
     pub fn spread(&self, state: &State, index: usize, foregrounds: &Array2<f64>) -> Result<Array2<f64>, KernelError> {
         let [(shorter, weight), (_, other_weight)] = self.groups[index].nodes;
         let at_node = Group { nodes: [(shorter, 0.5); 2], ..self.groups[index].clone() };
-        let matrix = self.model.matrices(self.observation, &at_node, |_| true)?.matrix(&self.theta(state, 0, 0.0), 0)?;
+        let matrix =
+            self.model.matrices(self.observation, &at_node, |_| true)?.matrix(&self.theta(state, 0, 0.0), 0)?;
         Ok((matrix - foregrounds) * (weight / other_weight).sqrt())
     }
 

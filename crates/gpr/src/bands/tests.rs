@@ -66,10 +66,13 @@ fn a_cut_keeps_a_ripple_below_it_out_of_the_bands() {
 #[test]
 fn an_excess_that_differs_by_night_is_removed_only_by_the_joint_model() {
     let mock = MockSettings { systematics: Systematics { excess: 2.0, ..Systematics::default() }, ..small() };
-    let nights = mock.draw_nights(2, 4).unwrap().into_iter().map(|one| Night { data: one.data, noise: Some(one.noise) });
+    let nights =
+        mock.draw_nights(2, 4).unwrap().into_iter().map(|one| Night { data: one.data, noise: Some(one.noise) });
     let observation = Observation::of_nights(nights.collect(), &Settings::default(), None).unwrap();
-    let nightly = "[[component]]\nname = 'own'\nrole = 'excess'\nnights = 'independent'\nkernel = [{ shape = 'exponential' }]";
-    let text = Model::built_in_texts().next().unwrap().1.replace("[priors.paper]", &format!("{nightly}\n[priors.paper]"));
+    let nightly =
+        "[[component]]\nname = 'own'\nrole = 'excess'\nnights = 'independent'\nkernel = [{ shape = 'exponential' }]";
+    let text =
+        Model::built_in_texts().next().unwrap().1.replace("[priors.paper]", &format!("{nightly}\n[priors.paper]"));
     let model = text.parse::<Model>().unwrap().bind(&observation, "auto", &BTreeMap::new()).unwrap();
     let mut theta = analytic_theta(&observation);
     theta.splice(7..7, [observation.noise_level, 0.5]);
@@ -83,5 +86,8 @@ fn an_excess_that_differs_by_night_is_removed_only_by_the_joint_model() {
 fn a_bin_beyond_the_modes_is_marked_empty() {
     let settings = Settings { k_edges: "0.01,0.02,0.3,0.6,5,9".parse().ok(), ..Settings::default() };
     let bands = bands_of(&Observation::new(night(&small(), 5), &settings, None).unwrap()).0;
-    assert_eq!(bands.upper_limit_mk2.iter().map(|limit| limit.is_nan()).collect::<Vec<_>>(), [true, false, false, false, true]);
+    assert_eq!(
+        bands.upper_limit_mk2.iter().map(|limit| limit.is_nan()).collect::<Vec<_>>(),
+        [true, false, false, false, true]
+    );
 }

@@ -26,7 +26,8 @@ impl<'a> Whitened<'a> {
         covariance: ArrayView2<'_, f64>,
         derivatives: impl ExactSizeIterator<Item = Array2<f64>>,
     ) -> Result<Self, KernelError> {
-        let mut factor = Factor::of(covariance).map_err(|cause| KernelError::NotPositiveDefinite { group: 0, cause })?;
+        let mut factor =
+            Factor::of(covariance).map_err(|cause| KernelError::NotPositiveDefinite { group: 0, cause })?;
         let mut data = group.scatter.root();
         factor.whiten(data.view_mut());
         let directions = Array2::zeros((derivatives.len(), covariance.len()));
@@ -89,9 +90,11 @@ impl<'a> Whitened<'a> {
         let root = Factor::of(sharing.view()).expect("a sum of outer products is positive").lower();
         let count = self.directions.nrows();
         let mut covariance = Array2::zeros((count, count));
-        let mix = |weights: ArrayView1<'_, f64>| &parts[0] * weights[0] + &parts[1] * weights[1] + &parts[2] * weights[2];
+        let mix =
+            |weights: ArrayView1<'_, f64>| &parts[0] * weights[0] + &parts[1] * weights[1] + &parts[2] * weights[2];
         for mixed in root.axis_iter(Axis(1)).map(mix).chain([spread]) {
-            let (mut products, mut turned) = (Array2::zeros(self.directions.dim()), Array2::zeros(self.directions.dim()));
+            let (mut products, mut turned) =
+                (Array2::zeros(self.directions.dim()), Array2::zeros(self.directions.dim()));
             for &index in &self.felt {
                 let product = self.direction(index).dot(&mixed);
                 products.row_mut(index).assign(&product.flatten());

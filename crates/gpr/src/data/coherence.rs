@@ -32,7 +32,8 @@ impl Neighbours {
         let at_offset = |found: &Vec<Option<(u32, bool)>>| {
             let (mut cross, mut scatter, mut power) = (Complex64::ZERO, 0.0, 0.0);
             for row in samples.rows() {
-                for (own, &(cell, mirrored)) in row.iter().zip(found).filter_map(|(own, at)| Some((own, at.as_ref()?))) {
+                for (own, &(cell, mirrored)) in row.iter().zip(found).filter_map(|(own, at)| Some((own, at.as_ref()?)))
+                {
                     let other = if mirrored { row[cell as usize].conj() } else { row[cell as usize] };
                     let product = other * own.conj();
                     cross += product;

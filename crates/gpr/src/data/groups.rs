@@ -60,7 +60,10 @@ impl Observation {
             let members = layers.flat_map(|layer| (0..baselines.len()).map(move |cell| Member { layer, cell }));
             let place = |member: Member| {
                 let ln_baseline = (baselines[member.cell] + BUFFER_WAVELENGTHS).ln();
-                Point { member, at: [baseline_emphasis * ln_baseline, self.layers[member.layer].level[member.cell].ln()] }
+                Point {
+                    member,
+                    at: [baseline_emphasis * ln_baseline, self.layers[member.layer].level[member.cell].ln()],
+                }
             };
             members.map(place).collect()
         };

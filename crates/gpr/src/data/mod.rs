@@ -91,6 +91,7 @@ impl Observation {
             noise_correlation = model.correlation;
             layers.push(Layer::new(night.data.data_k().to_owned(), model.variance_k2, Array1::ones(grid.cell_count())));
         }
+        nights::check_one_sky(&layers)?;
         let mut layers = nights::mean_and_differences(layers);
         let cube = like.with_data(layers[0].values.clone())?;
         let unit_k = part_variance(cube.data_k()).sqrt();
@@ -134,6 +135,11 @@ impl Observation {
     /// The redshift of the middle of the band.
     pub fn redshift(&self) -> f64 {
         self.estimator.geometry().redshift
+    }
+
+    /// The band that was asked for; `None` is all channels.
+    pub fn band(&self) -> Option<FreqRange> {
+        self.selection.1
     }
 
     /// The number of nights.
@@ -228,10 +234,13 @@ fn select(
     if cubes.iter().any(|cube| grid.check_same(cube.grid()).is_err()) {
         cubes = common_part(&cubes)?;
         let (channels, cells) = cubes[0].grid().shape();
-        notes.push(format!("the nights differ in their flags; the {channels} channels and {cells} cells in all are used"));
+        notes.push(format!(
+            "the nights differ in their flags; the {channels} channels and {cells} cells in all are used"
+        ));
     }
     let mut cubes = cubes.into_iter();
-    let night = |has_noise: bool| Some(Night { data: cubes.next()?, noise: if has_noise { cubes.next() } else { None } });
+    let night =
+        |has_noise: bool| Some(Night { data: cubes.next()?, noise: if has_noise { cubes.next() } else { None } });
     Ok(has_noise.into_iter().filter_map(night).collect())
 }
 
@@ -241,7 +250,9 @@ fn check_size(grid: &Grid) -> Result<(), GprError> {
         Err(PspecError::TooFewChannels { found: grid.channel_count(), needed: Observation::MIN_CHANNELS }.into())
     } else if slots > Observation::MAX_CHANNELS {
         let limit = Observation::MAX_CHANNELS;
-        Err(GprError::Data(format!("the band spans {slots} channels and the limit is {limit}; split it with --freq-range")))
+        Err(GprError::Data(format!(
+            "the band spans {slots} channels and the limit is {limit}; split it with --freq-range"
+        )))
     } else if cells < Observation::MIN_CELLS {
         let limit = Observation::MIN_CELLS;
         Err(GprError::Data(format!("too few uv cells: {cells} are in the half plane, and at least {limit} are needed")))

@@ -7,6 +7,8 @@ use ndarray::{Array1, Array2, Axis};
 use num_complex::Complex64;
 use spinflip_radio::cube::Cube;
 
+use crate::GprError;
+
 /// One night's data, and an independent draw of its noise, such as a time difference or Stokes V.
 #[derive(Clone, Debug)]
 pub struct Night {
@@ -43,6 +45,27 @@ impl Layer {
             &self.nightly * own_squared + &other.nightly * theirs_squared,
         )
     }
+}
+
+/// Refuses a night that repeats another, or that lacks the first one's bright sky.
+pub(super) fn check_one_sky(nights: &[Layer]) -> Result<(), GprError> {
+    let product = |a: &Layer, b: &Layer| a.values.iter().zip(&b.values).map(|(a, b)| (a * b.conj()).re).sum::<f64>();
+    let is_bright = |night: &Layer| product(night, night) > 200.0 * night.noise.sum();
+    for (index, night) in nights.iter().enumerate().skip(1) {
+        let first = &nights[0];
+        let correlation = product(first, night) / (product(first, first).sqrt() * product(night, night).sqrt());
+        let cause = match nights[..index].iter().position(|earlier| earlier.values == night.values) {
+            Some(earlier) => format!("is the same cube as night {}", earlier + 1),
+            None if correlation < 0.2 && (is_bright(first) || is_bright(night)) => {
+                format!(
+                    "does not show the sky of night 1 (their correlation is {correlation:.2}); a noise cube goes after --noise"
+                )
+            }
+            None => continue,
+        };
+        return Err(GprError::Data(format!("night {} {cause}", index + 1)));
+    }
+    Ok(())
 }
 
 /// The inverse-variance mean of `nights`, then each later night's difference from the mean of those before it.

@@ -40,9 +40,8 @@ impl NoiseModel {
             return None;
         }
 
-        let whitened = Array2::from_shape_fn(grid.shape(), |at| {
-            noise.data_k()[at] / (variance_k2[at] * cell_level[at.1]).sqrt()
-        });
+        let whitened =
+            Array2::from_shape_fn(grid.shape(), |at| noise.data_k()[at] / (variance_k2[at] * cell_level[at.1]).sqrt());
         let correlation = neighbours.correlation(whitened.slice(s![..;grid.channel_count().div_ceil(32), ..]));
         let cell_redundancy: f64 = correlation.iter().map(Complex64::norm_sqr).sum();
         let channel_redundancy = channel_redundancy(whitened.view());
@@ -78,7 +77,8 @@ pub(super) fn lag_correlations(values: ArrayView2<'_, Complex64>, lag: usize) ->
 
 /// The number of channels that share each independent sample of the noise's power.
 fn channel_redundancy(values: ArrayView2<'_, Complex64>) -> f64 {
-    let squares = (1..=CORRELATED_LAGS).flat_map(|lag| lag_correlations(values, lag)).map(|correlation| correlation.powi(2));
+    let squares =
+        (1..=CORRELATED_LAGS).flat_map(|lag| lag_correlations(values, lag)).map(|correlation| correlation.powi(2));
     1.0 + 2.0 * squares.sum::<f64>() / values.nrows() as f64
 }
 
@@ -112,7 +112,8 @@ fn levels(measured: &[f64], samples: f64, redundancy: f64, terms: &[Vec<f64>]) -
 
     // Scatter beyond the errors is real, and each level keeps the share of its deviation that is expected to be.
     let excess = (spread / error).powi(2);
-    let kept = if excess > 1.0 + OUTLIER_SIGMA * (2.0 * redundancy / count).sqrt() { 1.0 - excess.recip() } else { 0.0 };
+    let kept =
+        if excess > 1.0 + OUTLIER_SIGMA * (2.0 * redundancy / count).sqrt() { 1.0 - excess.recip() } else { 0.0 };
     let level = |(&log, &smooth): (&f64, &f64)| {
         if is_outlier(log, smooth, spread) { log.exp() } else { (smooth + kept * (log - smooth)).exp() }
     };

@@ -70,7 +70,8 @@ fn only_what_the_beam_multiplies_is_shared_between_cells() {
 #[test]
 fn differences_between_nights_hold_the_modelled_noise_and_no_sky() {
     let with_hours = |hours: f64, index: usize| {
-        let drawn = MockSettings { hours, flagged: vec![3 + index], ..small() }.draw_nights(3, 5).unwrap().remove(index);
+        let drawn =
+            MockSettings { hours, flagged: vec![3 + index], ..small() }.draw_nights(3, 5).unwrap().remove(index);
         Night { data: drawn.data, noise: Some(drawn.noise) }
     };
     let nights = vec![with_hours(100.0, 0), with_hours(400.0, 1), with_hours(500.0, 2)];
@@ -85,7 +86,8 @@ fn differences_between_nights_hold_the_modelled_noise_and_no_sky() {
 
 #[test]
 fn unusable_cubes_name_the_cause() {
-    let message = |night: Night, settings: Settings| Observation::new(night, &settings, None).err().unwrap().to_string();
+    let message =
+        |night: Night, settings: Settings| Observation::new(night, &settings, None).err().unwrap().to_string();
     let usual = || night(&small(), 6);
     let other = night(&MockSettings { flagged: vec![4], ..small() }, 6).noise;
     assert!(message(Night { noise: other, ..usual() }, Settings::default()).contains("different grids"));

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use spinflip_samplers::Method;
 use spinflip_tasks::{stream, sub_seed};
 
-use super::{Base, Measured, Recovered, Test, mean_by_bin};
+use super::{Base, Pick, Recovered, Test, mean_by_bin};
 use crate::GprError;
 use crate::error::check_setting;
 use crate::mock::{SignalShape, draw_signal};
@@ -46,7 +46,7 @@ pub struct Injected {
 
 impl Injected {
     /// Eq. 5.1 in each bin: the refit's spectrum, less the uninjected one and the injected signal, over its error.
-    pub fn z_scores(&self, uninjected: &Recovered, of: fn(&Recovered) -> &Measured) -> Vec<f64> {
+    pub fn z_scores(&self, uninjected: &Recovered, of: Pick) -> Vec<f64> {
         let (with, without) = (of(&self.recovered), of(uninjected));
         let z = |bin: usize| (with.delta2_mk2[bin] - without.delta2_mk2[bin] - self.delta2_mk2[bin]) / with.sd_mk2[bin];
         (0..self.delta2_mk2.len()).map(z).collect()
@@ -66,16 +66,16 @@ pub struct InjectionSummary {
 
 impl InjectionSummary {
     /// Eq. 5.2: the rms of the z-scores in each bin, for the spectrum that `of` picks.
-    pub fn z_rms(&self, of: fn(&Recovered) -> &Measured) -> Vec<f64> {
+    pub fn z_rms(&self, of: Pick) -> Vec<f64> {
         self.mean_power_of_z(of, 2).into_iter().map(f64::sqrt).collect()
     }
 
     /// The mean z-score in each bin. It is negative where signal is lost.
-    pub fn z_mean(&self, of: fn(&Recovered) -> &Measured) -> Vec<f64> {
+    pub fn z_mean(&self, of: Pick) -> Vec<f64> {
         self.mean_power_of_z(of, 1)
     }
 
-    fn mean_power_of_z(&self, of: fn(&Recovered) -> &Measured, power: i32) -> Vec<f64> {
+    fn mean_power_of_z(&self, of: Pick, power: i32) -> Vec<f64> {
         mean_by_bin(&self.injections, self.k.len(), |one, bin| one.z_scores(&self.uninjected, of)[bin].powi(power))
     }
 }

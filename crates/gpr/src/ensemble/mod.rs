@@ -18,7 +18,7 @@ use spinflip_tasks::{Job, Silent};
 pub use inject::{Injected, InjectionSettings, InjectionSummary};
 pub use null::{NullSettings, NullSummary};
 
-use crate::{Fit, GprError, MarginalLikelihood, Observation};
+use crate::{Fit, GprError, MarginalLikelihood, Observation, Quantiles};
 
 /// A spectrum with its standard deviations.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,16 +46,25 @@ pub struct Recovered {
     pub converged: bool,
 }
 
+/// Picks one of a fit's two spectra.
+pub type Pick = fn(&Recovered) -> &Measured;
+
+impl Recovered {
+    /// Both spectra, by name.
+    pub const SPECTRA: [(&str, Pick); 2] =
+        [("spectrum", |fit| &fit.spectrum), ("kernel_spectrum", |fit| &fit.kernel_spectrum)];
+}
+
 impl From<&Fit> for Recovered {
     fn from(fit: &Fit) -> Self {
         let (bands, kernel) = (&fit.spectrum, &fit.kernel_spectrum);
-        let measured = |power: &[f64], sd: &[f64]| Measured {
-            delta2_mk2: in_filled_bins(fit, power),
-            sd_mk2: in_filled_bins(fit, sd),
+        let measured = |powers: &dyn Quantiles| Measured {
+            delta2_mk2: in_filled_bins(fit, &powers.mean_mk2()),
+            sd_mk2: in_filled_bins(fit, &powers.sd_mk2()),
         };
         Self {
-            spectrum: measured(&bands.delta2_mk2, &bands.sd_mk2()),
-            kernel_spectrum: measured(&kernel.mean_mk2(), &kernel.sd_mk2()),
+            spectrum: measured(bands),
+            kernel_spectrum: measured(kernel),
             upper_limit_mk2: in_filled_bins(fit, &bands.upper_limit_mk2),
             detected: in_filled_bins(fit, &bands.detected),
             good_fit: fit.goodness.passed,

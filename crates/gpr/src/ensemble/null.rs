@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use spinflip_samplers::Method;
 use spinflip_tasks::{stream, sub_seed};
 
-use super::{Base, Measured, Recovered, Test, mean_by_bin};
+use super::{Base, Pick, Recovered, Test, mean_by_bin};
 use crate::GprError;
 use crate::bands::FINE_GROUPS;
 use crate::error::check_setting;
@@ -47,7 +47,7 @@ impl NullSummary {
     }
 
     /// The mean of `statistic(z)` in each bin, z being the spectrum that `of` picks over its standard deviation.
-    pub fn mean_of_z(&self, of: fn(&Recovered) -> &Measured, statistic: impl Fn(f64) -> f64) -> Vec<f64> {
+    pub fn mean_of_z(&self, of: Pick, statistic: impl Fn(f64) -> f64) -> Vec<f64> {
         mean_by_bin(&self.fits, self.k.len(), |fit, bin| statistic(of(fit).delta2_mk2[bin] / of(fit).sd_mk2[bin]))
     }
 }

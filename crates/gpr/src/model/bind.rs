@@ -84,6 +84,12 @@ impl BoundModel {
 }
 
 impl Model {
+    /// The names of its parameters on this observation, by which priors are given.
+    pub fn parameter_names(&self, observation: &Observation) -> Result<Vec<String>, GprError> {
+        let bound = self.bind(observation, "auto", &BTreeMap::new())?;
+        Ok(bound.parameters.into_iter().map(|parameter| parameter.name).collect())
+    }
+
     /// Each parameter's prior is the first of: `overrides`, the named `set`, the model's own entry, the data's.
     pub(crate) fn bind(
         &self,
@@ -164,7 +170,7 @@ impl Model {
         for entry in &component.kernel {
             let mut given = entry.given();
             let factor: Arc<dyn Kernel> = match (entry.shape, entry.order) {
-                (ShapeName::Vae, None) if !entry.wedge => match self.trained(observation)? {
+                (ShapeName::Vae, None) if !entry.wedge => match self.trained(observation, notes)? {
                     Some(kernel) => Arc::new(kernel),
                     None => {
                         notes.push(format!(
@@ -194,7 +200,7 @@ impl Model {
     }
 
     /// The model's own VAE, or the built-in one if any covers the data's redshift.
-    fn trained(&self, observation: &Observation) -> Result<Option<VaeKernel>, GprError> {
+    fn trained(&self, observation: &Observation, notes: &mut Vec<String>) -> Result<Option<VaeKernel>, GprError> {
         let scales = observation.estimator().geometry();
         let geometry = Geometry {
             mpc_per_mhz: 1e6 * scales.mpc_h_per_hz,
@@ -202,6 +208,13 @@ impl Model {
             channel_width_mhz: observation.grid().channel_spacing_hz() / 1e6,
             reference_baseline: observation.reference_baseline(),
         };
+        let redshift = self.vae.as_ref().and_then(|vae| vae.provenance().redshift);
+        if let Some(trained) = redshift.filter(|trained| (trained - observation.redshift()).abs() > 1.0) {
+            notes.push(format!(
+                "the 21-cm kernel is of z = {trained}, but the data are at z = {:.2}",
+                observation.redshift()
+            ));
+        }
         let vae = self.vae.clone().or_else(|| Vae::built_in(observation.redshift()));
         Ok(vae.map(|vae| VaeKernel::new(vae, geometry)).transpose()?)
     }

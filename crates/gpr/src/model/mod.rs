@@ -70,14 +70,29 @@ impl Model {
 
     /// One of [`PAPER`](Self::PAPER), or `nights`. Letter case, `-` and `_` do not matter.
     pub fn built_in(name: &str) -> Option<Self> {
+        Some(Self::built_in_text(name)?.parse().expect("the built-in models are valid"))
+    }
+
+    /// The TOML text of that model.
+    pub fn built_in_text(name: &str) -> Option<&'static str> {
         let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
-        let (_, text) = Self::built_in_texts().find(|(known, _)| plain(known) == plain(name))?;
-        Some(text.parse().expect("the built-in models are valid"))
+        Self::built_in_texts().find(|(known, _)| plain(known) == plain(name)).map(|(_, text)| text)
     }
 
     /// `alpha-noise` for one night, and `nights` for more.
+    pub fn default_name(nights: usize) -> &'static str {
+        if nights > 1 { "nights" } else { "alpha-noise" }
+    }
+
+    /// The model of [`default_name`](Self::default_name).
     pub fn default_for(nights: usize) -> Self {
-        Self::built_in(if nights > 1 { "nights" } else { "alpha-noise" }).expect("both are built in")
+        Self::built_in(Self::default_name(nights)).expect("both are built in")
+    }
+
+    /// Gives it another name in messages.
+    pub fn named(mut self, name: impl ToString) -> Self {
+        self.file.name = name.to_string();
+        self
     }
 
     /// Uses `vae` for the kernels of shape `vae`, in place of the built-in one for the data's redshift.

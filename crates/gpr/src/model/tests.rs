@@ -107,11 +107,13 @@ fn with_a_group_for_each_cell_the_likelihood_is_the_sum_over_cells() {
         let rate = theta[4] + u * theta[3].sin() / (grid.mid_freq_hz() / 1e6);
         let covariance = Array2::from_shape_fn((30, 30), |(i, j)| {
             let lag = (grid.freq_hz()[i] - grid.freq_hz()[j]).abs() / 1e6;
-            let sky = theta[0] * (-0.5 * (lag / theta[1]).powi(2)).exp() + theta[2] * (-0.5 * (lag * rate).powi(2)).exp();
+            let sky =
+                theta[0] * (-0.5 * (lag / theta[1]).powi(2)).exp() + theta[2] * (-0.5 * (lag * rate).powi(2)).exp();
             sky + theta[5] * (-lag / theta[6]).exp() + if i == j { theta[7] * layer.noise[[i, cell]] } else { 0.0 }
         });
         let mut factor = Factor::of(covariance.view()).unwrap();
-        for part in [layer.values.column(cell).mapv(|value| value.re), layer.values.column(cell).mapv(|value| value.im)] {
+        for part in [layer.values.column(cell).mapv(|value| value.re), layer.values.column(cell).mapv(|value| value.im)]
+        {
             expected -= 0.5 * (part.dot(&factor.inverse().dot(&part)) + factor.ln_det() + 30.0 * TAU.ln());
         }
     }
