@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
-use toml::de::{DeTable, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::{Error, Result};
 
@@ -66,6 +66,7 @@ impl<S: JobSettings> Config<S> {
 
     fn parse(text: &str) -> Result<Self, String> {
         let mut table = DeTable::parse(text).map_err(|error| error.to_string())?;
+        table.get_mut().iter_mut().for_each(|(_, value)| dates_to_text(value.get_mut()));
         let head: Head = deserialize(table.clone(), text)?;
         if let Some(format) = head.format.filter(|&format| format != FORMAT) {
             return Err(format!("it has format {format}, and this release reads format {FORMAT}"));
@@ -98,6 +99,15 @@ pub fn read_text(path: &Path) -> Result<String> {
     }
     let bytes = std::fs::read(path).map_err(Error::reading(path))?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Settings take their dates as text, which TOML lets a user leave unquoted.
+fn dates_to_text(value: &mut DeValue<'_>) {
+    match value {
+        DeValue::Datetime(date) => *value = DeValue::String(date.to_string().into()),
+        DeValue::Table(table) => table.iter_mut().for_each(|(_, value)| dates_to_text(value.get_mut())),
+        _ => {}
+    }
 }
 
 fn deserialize<T: DeserializeOwned>(table: Spanned<DeTable<'_>>, text: &str) -> Result<T, String> {
