@@ -7,8 +7,19 @@ use super::power_from_db;
 use crate::FormatError;
 use crate::table::Table;
 
+const FREQUENCY: &[&str] = &["freq_mhz", "frequency_mhz", "freq", "frequency"];
+const THETA: &[&str] = &["theta_deg", "theta", "zenith_angle_deg", "za_deg"];
+const ELEVATION: &[&str] = &["elevation_deg", "el_deg", "elevation", "el", "alt_deg", "altitude"];
+const GAIN_DB: &[&str] = &["gain_db", "gain_dbi", "directivity_db", "directivity_dbi", "power_db"];
+const GAIN: &[&str] = &["gain", "directivity", "power", "gain_db"];
+
+pub(super) fn has_its_columns(table: &Table) -> bool {
+    let has = |names| !matches!(table.find(names), Ok(None));
+    has(FREQUENCY) && (has(THETA) || has(ELEVATION)) && (has(GAIN_DB) || has(GAIN))
+}
+
 pub(super) fn read(table: &Table) -> Result<TabulatedBeam, FormatError> {
-    let freq_mhz = table.numbers(table.require(&["freq_mhz", "frequency_mhz", "freq", "frequency"])?)?;
+    let freq_mhz = table.numbers(table.require(FREQUENCY)?)?;
     let azimuth_deg = match (table.find(&["azimuth_deg", "az_deg", "azimuth", "az"])?, table.find(&["phi_deg", "phi"])?)
     {
         (Some(column), _) => table.numbers(column)?,
@@ -21,14 +32,12 @@ pub(super) fn read(table: &Table) -> Result<TabulatedBeam, FormatError> {
         }
         (None, None) => vec![0.0; table.row_count()],
     };
-    let elevation_deg = match table.find(&["theta_deg", "theta", "zenith_angle_deg", "za_deg"])? {
+    let elevation_deg = match table.find(THETA)? {
         Some(column) => table.numbers(column)?.iter().map(|theta| 90.0 - theta).collect(),
-        None => {
-            table.numbers(table.require(&["elevation_deg", "el_deg", "elevation", "el", "alt_deg", "altitude"])?)?
-        }
+        None => table.numbers(table.require(ELEVATION)?)?,
     };
-    let in_db = table.find(&["gain_db", "gain_dbi", "directivity_db", "directivity_dbi", "power_db"])?;
-    let column = in_db.map_or_else(|| table.require(&["gain", "directivity", "power", "gain_db"]), Ok)?;
+    let in_db = table.find(GAIN_DB)?;
+    let column = in_db.map_or_else(|| table.require(GAIN), Ok)?;
 
     let coordinates = [azimuth_deg, elevation_deg, freq_mhz];
     let axes = coordinates.clone().map(|mut axis| {
@@ -44,9 +53,10 @@ pub(super) fn read(table: &Table) -> Result<TabulatedBeam, FormatError> {
         );
         return Err(FormatError::invalid(table.path(), cause));
     }
+    let position = |axis: usize, row: usize| axes[axis].partition_point(|&value| value < coordinates[axis][row]);
     let mut gain = Array3::from_elem(shape, f32::NAN);
     for row in 0..table.row_count() {
-        let cell: [usize; 3] = std::array::from_fn(|i| axes[i].partition_point(|&value| value < coordinates[i][row]));
+        let cell: [usize; 3] = std::array::from_fn(|axis| position(axis, row));
         let value = table.number(row, column)?;
         if !gain[cell].is_nan() {
             return Err(table.error(row, column, "an earlier row has the same frequency and direction"));

@@ -9,10 +9,8 @@
 
 mod long;
 
-use std::fs::File;
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
 use ndarray::Array3;
 use spinflip_radio::antenna::TabulatedBeam;
 
@@ -22,17 +20,23 @@ use crate::table::Table;
 /// The cells before the gains in a row of a FEKO file.
 const LEADING_CELLS: usize = 2;
 
-/// Reads a beam in either layout. A name that ends in `.gz` is decompressed.
+/// Reads a beam in either layout.
 pub fn read(path: &Path) -> Result<TabulatedBeam, FormatError> {
-    let table = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-        Table::from_reader(
-            path,
-            MultiGzDecoder::new(File::open(path).map_err(|error| FormatError::read(path, error))?),
-        )?
-    } else {
-        Table::read(path)?
-    };
-    if table.text(0, 0).eq_ignore_ascii_case("az") { from_blocks(&table) } else { long::read(&table) }
+    from_table(&Table::read(path)?)
+}
+
+/// Whether a table is meant to be a beam, whole or damaged.
+pub fn holds_beam(table: &Table) -> bool {
+    is_feko(table) || long::has_its_columns(table)
+}
+
+/// The beam in a table of either layout.
+pub fn from_table(table: &Table) -> Result<TabulatedBeam, FormatError> {
+    if is_feko(table) { from_blocks(table) } else { long::read(table) }
+}
+
+fn is_feko(table: &Table) -> bool {
+    table.text(0, 0).eq_ignore_ascii_case("az")
 }
 
 fn power_from_db(gain_db: f64) -> f32 {

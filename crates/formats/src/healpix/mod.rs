@@ -41,7 +41,10 @@ pub fn read(path: &Path, frame: Option<SkyFrame>) -> Result<HealpixFile, FormatE
     let frame = match header.text("COORDSYS").filter(|text| !text.is_empty()) {
         Some(text) => text.parse().map_err(|error| table.keyword_error("COORDSYS", error))?,
         None => frame.ok_or_else(|| {
-            table.keyword_error("COORDSYS", "it is missing; give the map's frame (`sky_frame`), galactic or equatorial")
+            table.keyword_error(
+                "COORDSYS",
+                "it is missing; give the map's frame (`sky_frame`, or --sky-frame), galactic or equatorial",
+            )
         })?,
     };
     let factor = kelvin_per_unit(&table)?;

@@ -1,6 +1,6 @@
 //! Tables with one row for each cell.
 
-use super::heading::{FREQUENCY, Found, SIGMA, T_WITH_UNIT, TEMPERATURE, convert, key};
+use super::heading::{FREQUENCY, Found, Quantity, SIGMA, T_WITH_UNIT, TEMPERATURE, convert, key};
 use super::listing::{Entry, Listing};
 use super::times;
 use crate::FormatError;
@@ -42,6 +42,12 @@ pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
         listing.map_indices = Some(one_value_each(table, column, &regions, region_count)?);
     }
     Ok(listing)
+}
+
+/// Whether the header names a frequency and a temperature.
+pub(super) fn names_its_columns(table: &Table) -> bool {
+    let has = |quantity: Quantity| !matches!(quantity.find(table, &[]), Ok(None));
+    table.header().is_some() && (value_columns(table).is_ok() || has(FREQUENCY) && has(TEMPERATURE))
 }
 
 /// A temperature, or `None` for an empty cell. NaN is refused: it is as often a fault upstream as a flag.

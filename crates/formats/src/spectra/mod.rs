@@ -54,6 +54,25 @@ pub fn read_with_template(data: &Path, template: &Path) -> Result<(Spectra, Temp
     Ok((spectra, template))
 }
 
+/// What a table of temperatures holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// Spectra, or a template of one region, which looks the same.
+    Spectra(Spectra),
+    /// A template of several regions.
+    Template(Template),
+}
+
+/// The content of a table, or `None` if nothing in it says that it holds temperatures over frequency.
+pub fn from_table(table: &Table) -> Result<Option<Content>, FormatError> {
+    let content = list(table).and_then(|listing| match listing.regions {
+        1 => listing.into_spectra().map(Content::Spectra),
+        _ => listing.into_template().map(Content::Template),
+    });
+    let says_so = edges::is_nightly(table) || wide::names_an_axis(table) || long::names_its_columns(table);
+    if says_so { content.map(Some) } else { Ok(content.ok()) }
+}
+
 fn spectra_with_axes(path: &Path, lent: Option<&Grid>) -> Result<Spectra, FormatError> {
     if is_npy(path) { array::read_spectra(path, lent) } else { list(&Table::read(path)?)?.into_spectra() }
 }

@@ -19,6 +19,12 @@ pub(super) fn is_wide(table: &Table) -> bool {
     first_value_column(table).is_some()
 }
 
+/// Whether the table is wide, and its corner names time or frequency.
+pub(super) fn names_an_axis(table: &Table) -> bool {
+    let corner = table.header().and_then(|header| header[0].label().split(['\\', '/']).next());
+    is_wide(table) && corner.is_some_and(|down| FREQUENCY.read(down).is_some() || Spelling::of(down).is_some())
+}
+
 pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
     let header = table.header().unwrap_or_default();
     let first = first_value_column(table).unwrap_or(1);

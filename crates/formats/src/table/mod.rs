@@ -48,10 +48,13 @@ pub struct Table {
 }
 
 impl Table {
-    /// Reads the table in a file.
+    /// Reads the table in a file. A name that ends in `.gz` is decompressed.
     pub fn read(path: &Path) -> Result<Self, FormatError> {
         let file = File::open(path).map_err(|e| FormatError::read(path, e))?;
         check_size(path, file.metadata().map_err(|e| FormatError::read(path, e))?.len())?;
+        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
+            return Self::from_reader(path, flate2::read::MultiGzDecoder::new(file));
+        }
         Self::from_reader(path, file)
     }
 

@@ -63,8 +63,9 @@ impl SkyModel {
             Some(table) => Antenna::Tabulated(table),
             None => Antenna::Dipole(Dipole::new(settings.dipole_height_m)?),
         };
-        let (pixels, reference_mhz) = pixels::load(settings, files.sky.as_ref(), files.index_map.as_ref())?;
-        Ok(Self { settings: settings.clone(), pixels, reference_mhz, has_index_map, regions, antenna })
+        let settings = ModelSettings { sky_mhz: settings.sky_mhz.or(files.sky_mhz), ..settings.clone() };
+        let (pixels, reference_mhz) = pixels::load(&settings, files.sky.as_ref(), files.index_map.as_ref())?;
+        Ok(Self { settings, pixels, reference_mhz, has_index_map, regions, antenna })
     }
 
     /// The template to fit with, in order of rising index. A region that never rises is left out.

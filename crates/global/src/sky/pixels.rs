@@ -68,7 +68,7 @@ fn check_sky(settings: &ModelSettings, sky: &SkyMap) -> Result<(f64, f64), SkyEr
     if settings.sky_mhz.is_none() && !(0.5..2.0).contains(&(mean_k / USUAL_MEAN_K)) {
         return Err(SkyError::SkyMap(format!(
             "the map's mean is {mean_k:.1} K, but the sky at the default 230 MHz has about {USUAL_MEAN_K} K; \
-             give the map's frequency as `sky_mhz`"
+             give the map's frequency (`sky_mhz`, or --sky-mhz)"
         )));
     }
     let reference_mhz = settings.sky_mhz.unwrap_or(DEFAULT_REFERENCE_MHZ);

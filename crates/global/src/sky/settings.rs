@@ -18,7 +18,7 @@ const DIPOLE: &str = "dipole";
 pub struct ModelSettings {
     /// `synthetic`, or a HEALPix FITS map of brightness temperature.
     pub sky: PathBuf,
-    /// The map's frequency; 230 MHz if not given.
+    /// The map's frequency; if not given, that which its file states, or 230 MHz.
     pub sky_mhz: Option<f64>,
     /// Whether the map holds the CMB, which is then taken out before the map is scaled (eq. 9).
     pub sky_has_cmb: bool,
@@ -76,6 +76,16 @@ impl ModelSettings {
     pub fn beam_file(&self) -> Option<&Path> {
         file_unless(&self.beam, DIPOLE)
     }
+
+    /// Every path that names a file.
+    pub fn files_mut(&mut self) -> Vec<&mut PathBuf> {
+        let paths =
+            [(Some(&mut self.sky), SYNTHETIC), (self.index_map.as_mut(), SYNTHETIC), (Some(&mut self.beam), DIPOLE)];
+        paths
+            .into_iter()
+            .filter_map(|(path, built_in)| path.filter(|path| file_unless(path, built_in).is_some()))
+            .collect()
+    }
 }
 
 fn file_unless<'a>(path: &'a Path, built_in: &str) -> Option<&'a Path> {
@@ -87,6 +97,8 @@ fn file_unless<'a>(path: &'a Path, built_in: &str) -> Option<&'a Path> {
 pub struct ModelFiles {
     /// Brightness temperatures, in kelvin.
     pub sky: Option<SkyMap>,
+    /// The frequency that the sky's file states, which [`ModelSettings::sky_mhz`] overrides.
+    pub sky_mhz: Option<f64>,
     /// Spectral indices. Its resolution, order and frame may differ from the sky's.
     pub index_map: Option<SkyMap>,
     /// The beam.

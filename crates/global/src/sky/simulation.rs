@@ -20,6 +20,7 @@ pub struct SimulationSettings {
     /// The 21-cm signal.
     pub signal: Signal,
     /// The systematics, which are added together.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub systematics: Vec<Systematic>,
     /// The sky, the beam and the site.
     pub model: ModelSettings,

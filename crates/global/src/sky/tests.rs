@@ -36,7 +36,7 @@ fn smooth_sky(direction: Galactic) -> f64 {
 
 fn coarse_files() -> ModelFiles {
     let ring = |value: fn(Galactic) -> f64| Some(map(8, PixelOrder::Ring, SkyFrame::Galactic, value));
-    ModelFiles { sky: ring(galaxy::brightness_k), index_map: ring(galaxy::index), beam: None }
+    ModelFiles { sky: ring(galaxy::brightness_k), index_map: ring(galaxy::index), ..Default::default() }
 }
 
 fn coarse_settings() -> ModelSettings {
@@ -76,7 +76,11 @@ fn order_and_frame_do_not_change_a_smooth_sky() {
     let grid = grid(TimeKind::Minutes, &[0.0, 400.0]);
     let of = |order, frame, index_order| {
         let index_map = map(32, index_order, SkyFrame::Galactic, |direction| 2.6 + 0.1 * direction.b_rad.sin());
-        let files = ModelFiles { sky: Some(map(16, order, frame, smooth_sky)), index_map: Some(index_map), beam: None };
+        let files = ModelFiles {
+            sky: Some(map(16, order, frame, smooth_sky)),
+            index_map: Some(index_map),
+            ..Default::default()
+        };
         foreground(&ModelSettings::default(), files, &grid, Mismodelling::default())
     };
     let expected = of(PixelOrder::Ring, SkyFrame::Galactic, PixelOrder::Ring);

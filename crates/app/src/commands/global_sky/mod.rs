@@ -1,26 +1,33 @@
-//! The `global_sky` commands.
+//! `spinflip global simulate`, and the sky and beam that it shares with the fits.
 
-use std::path::Path;
+mod describe;
+mod flags;
+mod model;
+mod simulate;
 
-use super::info::Description;
+use spinflip_global::sky::SimulationSettings;
+
+pub use self::describe::describe;
+pub use self::flags::{NightFlags, SkyFlags};
+pub use self::model::{model_template, observation, simulation_template, template};
 use crate::Result;
 use crate::settings::Template;
 
 /// The jobs that `spinflip init` knows.
-pub const JOBS: &[Template] = &[];
+pub const JOBS: &[Template] = &[Template::of::<SimulationSettings>()];
 
 /// The subcommands.
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Simulate time-binned spectra and their foreground template
+    Simulate(simulate::SimulateArgs),
+}
 
 impl Command {
     /// Carries out the command.
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Simulate(args) => simulate::run(args),
+        }
     }
-}
-
-/// What `spinflip info` says of a file, if it is of one of these commands' kinds.
-pub fn describe(_path: &Path) -> Result<Option<Description>> {
-    Ok(None)
 }
