@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use spinflip_radio::cube::{Cube, CubeError, Grid};
 
 use crate::PspecError;
-use crate::select::weighted_part;
+use crate::select::measured_part;
 
 /// The half planes of cubes of one field, cut to the channels and cells that they all have.
 pub fn common_part(cubes: &[Cube]) -> Result<Vec<Cube>, PspecError> {
@@ -53,7 +53,8 @@ pub fn combine_nights(nights: &[Cube]) -> Result<Cube, PspecError> {
     metadata.total_time_s = nights.iter().map(|night| night.metadata.total_time_s).sum();
     metadata.integration_s = metadata.integration_s.filter(|_| nights[0].weights().is_some());
     let cube = [Cube::new(union, sums, Some(totals), metadata)?];
-    let (channels, cells) = weighted_part(&cube, (0..cube[0].grid().channel_count()).collect())?;
+    let (channels, cells) = cube[0].grid().shape();
+    let (channels, cells) = measured_part(&cube, (0..channels).collect(), (0..cells).collect())?;
     Ok(cube[0].select(&channels, &cells)?)
 }
 
@@ -78,7 +79,8 @@ fn aligned(cubes: &[Cube]) -> Result<(Vec<Cube>, Grid), PspecError> {
     Ok((cubes, union))
 }
 
-fn check_same_field(first: &Cube, other: &Cube) -> Result<(), CubeError> {
+/// Says how two cubes differ, if it is in more than their flags, weights and values.
+pub fn check_same_field(first: &Cube, other: &Cube) -> Result<(), CubeError> {
     let [a, b] = [first, other].map(|cube| &cube.metadata);
     let (field, widths) =
         (first.grid().field(), [first, other].map(|cube| cube.grid().field().width_rad().to_degrees()));

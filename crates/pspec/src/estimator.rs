@@ -295,7 +295,7 @@ fn shells(
 
 /// Rings of equal width, in wavelengths, that hold every cell.
 fn ring_edges(grid: &Grid, width: Option<f64>) -> Result<Bins, PspecError> {
-    let (shortest, longest) = extent(&grid.baselines());
+    let [shortest, longest] = grid.baseline_range();
     let span = longest - shortest + 1e-6;
     let Some(width) = width else {
         let count = (span * grid.field().width_rad()).floor().clamp(1.0, 40.0);

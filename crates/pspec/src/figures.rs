@@ -89,19 +89,11 @@ pub fn flag_figure(differences: &Cube, mask: &Mask) -> Figure {
     let mut channels =
         Panel::new(Axis::linear("frequency (MHz)"), Axis::log(label)).line(&freq_mhz, &by_channel, Style::grey());
     let mut cells = uv_panel(differences, &rms_mk(0), Axis::log(label));
-    let reasons = [
-        (Reason::Outlier, "outlier", 1),
-        (Reason::Listed, "listed", 3),
-        (Reason::LowWeight, "low weight", 4),
-        (Reason::Stripe, "stripe", 5),
-    ];
-    for (reason, name, color) in reasons {
-        let is_flagged = |channel: &usize| {
-            let is_here = |freq_hz: f64| (freq_hz - grid.freq_hz()[*channel]).abs() < 0.5 * grid.channel_spacing_hz();
-            mask.channels.iter().any(|&(freq_hz, why)| why == reason && is_here(freq_hz))
-        };
+    let flagged = mask.channels_of(grid);
+    for (reason, color) in Reason::ALL.into_iter().zip([3, 5, 4, 1]) {
+        let name = &reason.to_string();
         let (x, y): (Vec<f64>, Vec<f64>) =
-            (0..freq_mhz.len()).filter(is_flagged).map(|i| (freq_mhz[i], by_channel[i])).unzip();
+            flagged.iter().filter(|(_, why)| *why == reason).map(|&(i, _)| (freq_mhz[i], by_channel[i])).unzip();
         if !x.is_empty() {
             channels = channels.points(&x, &y, Style::color(color).label(name));
         }

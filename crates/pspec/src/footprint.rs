@@ -152,8 +152,7 @@ pub(crate) struct WindowImage {
 
 impl WindowImage {
     pub fn new(window: &ImageWindow, field: Field) -> Result<Self, PspecError> {
-        let text = window.parameter.map_or(window.name.clone(), |parameter| format!("{}:{parameter}", window.name));
-        Ok(Self { profile: text.parse::<Window>()?.periodic(field.pixels), circular: window.circular })
+        Ok(Self { profile: window.to_string().parse::<Window>()?.periodic(field.pixels), circular: window.circular })
     }
 
     pub fn at(&self, row: usize, column: usize) -> f64 {

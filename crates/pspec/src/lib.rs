@@ -28,5 +28,6 @@ pub use estimator::Estimator;
 pub use footprint::{Footprint, Response};
 pub use geometry::Geometry;
 pub use plane::Plane;
+pub use select::unmeasured;
 pub use settings::{FreqRange, Settings, Weighting};
 pub use spectra::{Angular, Cylindrical, Spectra, Spherical};

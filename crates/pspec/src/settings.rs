@@ -1,8 +1,10 @@
 //! Which part of a cube to use, and how to take its spectra.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use spinflip_cosmology::Cosmology;
 use spinflip_fourier::{Bins, Window};
@@ -32,9 +34,9 @@ pub struct Settings {
     pub k_par_max: Option<f64>,
     /// Turns angles and frequencies into distances.
     pub cosmology: Cosmology,
-    /// The beam that is still in the cube, where the cube does not record it: a [`Beam`]'s name, or the name of a
+    /// The beam that is still in the cube, where the cube does not record it: a [`Beam`]'s name, or the path of a
     /// file that the caller has read into the cube's metadata.
-    pub beam: Option<String>,
+    pub beam: Option<PathBuf>,
     /// The edges of the spherical bins, in h/Mpc. By default up to 8 of equal ratio.
     pub k_edges: Option<Bins>,
     /// The taper along frequency.
@@ -76,6 +78,16 @@ impl Settings {
         check_range("k_par_max", self.k_par_max, self.k_par_min..=f64::MAX)?;
         check_range("k_edges", self.k_edges.as_ref().map(|bins| bins.edges()[0]), 0.0..=f64::MAX)?;
         check_range("ring_width", self.ring_width, 0.1..=f64::MAX)?;
+        self.named_beam()?;
+        if let Some(index) = (0..self.freq_ranges.len()).find(|&i| self.freq_ranges[..i].contains(&self.freq_ranges[i]))
+        {
+            let found = format!("{} twice", self.freq_ranges[index]);
+            return Err(PspecError::Setting {
+                name: "freq_ranges",
+                found,
+                expected: "a list of different ranges".into(),
+            });
+        }
         match self.umin.zip(self.umax) {
             Some((umin, umax)) if umin >= umax => Err(PspecError::NothingLeft(format!(
                 "the baseline range is empty: umin {umin} is not below umax {umax}"
@@ -89,17 +101,32 @@ impl Settings {
         if self.freq_ranges.is_empty() { vec![None] } else { self.freq_ranges.iter().copied().map(Some).collect() }
     }
 
+    /// The beam's file, if the setting is a path and no name.
+    pub fn beam_file(&mut self) -> Option<&mut PathBuf> {
+        self.beam.as_mut().filter(|beam| is_path(beam))
+    }
+
+    /// The beam that the setting names, unless it is absent or a file.
+    pub fn named_beam(&self) -> Result<Option<Beam>, PspecError> {
+        Ok(self.beam.as_ref().filter(|beam| !is_path(beam)).map(|name| name.to_string_lossy().parse()).transpose()?)
+    }
+
     /// The beam to correct for: the one named here, or else the recorded one. A cube that records none needs a name,
     /// and one that records that it is corrected takes no other.
     pub fn beam_of(&self, metadata: &Metadata) -> Result<Beam, PspecError> {
-        let Some(name) = &self.beam else { return metadata.beam.clone().ok_or(PspecError::NoBeam) };
-        match (name.parse(), &metadata.beam) {
-            (Ok(Beam::None), _) => Ok(Beam::None),
-            (Ok(_), Some(Beam::None)) => Err(PspecError::BeamTwice(name.clone())),
-            (Err(_), Some(map @ Beam::Map(_))) => Ok(map.clone()),
-            (named, _) => Ok(named?),
+        match (self.named_beam()?, &metadata.beam) {
+            (Some(named), Some(Beam::None)) if named != Beam::None => Err(PspecError::BeamTwice(named.to_string())),
+            (Some(named), _) => Ok(named),
+            (None, Some(recorded)) if self.beam.is_none() || matches!(recorded, Beam::Map(_)) => Ok(recorded.clone()),
+            (None, _) => Err(PspecError::NoBeam),
         }
     }
+}
+
+/// No beam's name has a folder, or a letter after a dot.
+fn is_path(beam: &Path) -> bool {
+    let has_extension = beam.extension().is_some_and(|end| end.to_string_lossy().starts_with(char::is_alphabetic));
+    has_extension || beam.components().count() > 1
 }
 
 /// The power of a cell's mean weight with which it enters a bin.
@@ -112,6 +139,14 @@ pub enum Weighting {
     Linear,
     /// Best where the sky dominates.
     Uniform,
+}
+
+impl FromStr for Weighting {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(text.to_lowercase().into_deserializer())
+    }
 }
 
 impl Weighting {
@@ -193,6 +228,8 @@ mod tests {
         assert_eq!(beam(Some("ska-low"), Some(Beam::SKA_LOW)), Ok(Beam::SKA_LOW));
         assert_eq!(beam(Some("ska-low"), Some(Beam::None)), Err(PspecError::BeamTwice("ska-low".into())));
         assert!(matches!(beam(Some("ska"), Some(Beam::SKA_LOW)), Err(PspecError::Beam(_))));
+        assert_eq!(beam(Some("unread.fits"), Some(Beam::SKA_LOW)), Err(PspecError::NoBeam));
+        assert!(matches!(beam(Some("airy:38.5"), None), Ok(Beam::Airy { .. })));
     }
 
     #[test]

@@ -7,7 +7,6 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 use spinflip_radio::cube::{Cube, Field, Grid};
 
-use crate::select::extent;
 use crate::{Plane, PspecError};
 
 /// A trimmed cell is kept if the stored cells give it at least this fraction of its power.
@@ -53,7 +52,7 @@ pub(crate) fn trim_with_even_response(cube: Cube, fov_deg: f64) -> Result<Cube, 
     }
     let nothing_left =
         || PspecError::NothingLeft(format!("a field of {fov_deg}° has no uv cell within the cube's baselines"));
-    let (shortest, longest) = extent(&old.baselines());
+    let [shortest, longest] = old.baseline_range();
     let ring = Grid::ring(old.freq_hz().into(), old.channel_width_hz(), field, shortest, longest)
         .map_err(|_| nothing_left())?;
     let response = response(old, &ring);

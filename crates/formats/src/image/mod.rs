@@ -1,10 +1,12 @@
 //! Sky images and primary beams in FITS, with the keywords of WSClean and CASA.
 
 mod axes;
+mod list;
 mod read;
 #[cfg(test)]
 mod tests;
 mod write;
 
+pub use list::image_paths;
 pub use read::{read_beam, read_images};
 pub use write::write_images;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ndarray::Axis;
-use spinflip_radio::image::{Image, Unit};
+use spinflip_radio::image::Image;
 
 use crate::FormatError;
 use crate::fits::{Header, Precision, write_image};
@@ -24,11 +24,6 @@ pub fn write_images(path: &Path, images: &[Image]) -> Result<(), FormatError> {
     if !images.iter().enumerate().all(is_regular) {
         return Err(FormatError::invalid(path, "the images' frequencies are not evenly spaced"));
     }
-    let unit = match first.unit {
-        Unit::JanskyPerBeam => "Jy/beam",
-        Unit::JanskyPerPixel => "Jy/pixel",
-        Unit::Kelvin => "K",
-    };
     let (centre, pixel_deg) = ((first.field().pixels / 2 + 1) as f64, first.pixel_rad.to_degrees());
     let axes = [
         ("RA---SIN", "deg", centre, first.ra_deg, -pixel_deg),
@@ -36,7 +31,7 @@ pub fn write_images(path: &Path, images: &[Image]) -> Result<(), FormatError> {
         ("FREQ", "Hz", 1.0, first.freq_hz, step_hz),
         ("STOKES", "", 1.0, 1.0, 1.0),
     ];
-    let mut header = (Header::new().with_text("BUNIT", unit).with_text("RADESYS", "ICRS"))
+    let mut header = (Header::new().with_text("BUNIT", &first.unit.to_string()).with_text("RADESYS", "ICRS"))
         .with_text("ORIGIN", concat!("spinflip ", env!("CARGO_PKG_VERSION")));
     for (axis, (kind, unit, pixel, value, step)) in (1..).zip(axes) {
         header = (header.with_text(&format!("CTYPE{axis}"), kind).with_text(&format!("CUNIT{axis}"), unit))

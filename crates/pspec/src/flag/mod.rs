@@ -5,6 +5,7 @@ mod outliers;
 mod tests;
 
 use std::collections::HashSet;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use spinflip_radio::cube::{Cube, Grid};
@@ -71,6 +72,22 @@ pub enum Reason {
     Outlier,
 }
 
+impl Reason {
+    /// Every reason, in the order of the tests.
+    pub const ALL: [Self; 4] = [Self::Listed, Self::Stripe, Self::LowWeight, Self::Outlier];
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Listed => "listed",
+            Self::Stripe => "stripe",
+            Self::LowWeight => "low weight",
+            Self::Outlier => "outlier",
+        })
+    }
+}
+
 /// Flagged channels and cells by their physical place, so that it fits any cube of the same field and band.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -101,14 +118,21 @@ impl Mask {
                 format!("the mask's cells are of a {:.5}° field, but the cube's is {field_deg:.5}°", self.field_deg);
             return Err(PspecError::Unsuitable(cause));
         }
-        let is_flagged =
-            |freq_hz: f64| self.channels.iter().any(|(bad, _)| (bad - freq_hz).abs() < 0.5 * grid.channel_spacing_hz());
-        let channels: Vec<usize> =
-            (0..grid.channel_count()).filter(|&channel| !is_flagged(grid.freq_hz()[channel])).collect();
+        let channels: Vec<usize> = (0..grid.channel_count()).filter(|&at| self.reason_at(grid, at).is_none()).collect();
         let flagged: HashSet<[i32; 2]> = self.cells.iter().flat_map(|(uv, _)| with_twin(grid, *uv)).collect();
         let cells: Vec<usize> =
             (0..grid.cell_count()).filter(|&cell| !flagged.contains(&grid.lattice()[cell])).collect();
         cube.select(&channels, &cells).map_err(|_| everything_flagged())
+    }
+
+    /// The channels of `grid` that are flagged, counted from 0.
+    pub fn channels_of(&self, grid: &Grid) -> Vec<(usize, Reason)> {
+        (0..grid.channel_count()).filter_map(|channel| Some((channel, self.reason_at(grid, channel)?))).collect()
+    }
+
+    fn reason_at(&self, grid: &Grid, channel: usize) -> Option<Reason> {
+        let is_here = |freq_hz: f64| (freq_hz - grid.freq_hz()[channel]).abs() < 0.5 * grid.channel_spacing_hz();
+        self.channels.iter().find(|&&(freq_hz, _)| is_here(freq_hz)).map(|&(_, reason)| reason)
     }
 }
 
@@ -168,6 +192,12 @@ impl FlagSettings {
                 .collect(),
             cells: places.zip(flags.cells).filter_map(|(uv, reason)| Some((uv, reason?))).collect(),
         })
+    }
+
+    /// Whether `grid` is large enough for the outlier tests, or they are switched off.
+    pub fn can_test(&self, grid: &Grid) -> bool {
+        self.channel_sigma + self.cell_sigma == 0.0
+            || grid.channel_count().min(grid.cell_count()) >= outliers::MIN_SAMPLE
     }
 
     fn listed(&self, grid: &Grid) -> Result<Flags, PspecError> {

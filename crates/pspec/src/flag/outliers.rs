@@ -14,7 +14,7 @@ use crate::gaps::{Group, fit_groups, missing_slots};
 use crate::select::extent;
 
 /// With fewer channels or cells, there is no telling which are unusual.
-const MIN_SAMPLE: usize = 12;
+pub(super) const MIN_SAMPLE: usize = 12;
 /// The neighbours to each side, in frequency or in baseline, that set the usual level.
 const CHANNEL_REACH: usize = 16;
 const CELL_REACH: usize = 30;

@@ -107,14 +107,17 @@ fn weights_of(channels: &[Channel], shape: (usize, usize), notes: &mut Vec<Strin
     (Some(Array2::from_shape_fn(shape, weight)), counts.is_some())
 }
 
-/// The planes by frequency, without any whose band holds two narrower ones.
+/// The planes by frequency, without any whose band holds two narrower ones or that WSClean named as their sum.
 fn single_channels<'a>(planes: &'a [Transformed], notes: &mut Vec<String>) -> Result<Vec<&'a Transformed>, PspecError> {
+    let is_named_mfs =
+        |plane: &Transformed| plane.name.rsplit(['/', '\\']).next().is_some_and(|name| name.contains("-MFS-"));
+    let has_channels = !planes.iter().all(is_named_mfs);
     let spans_others = |wide: &&Transformed| {
         let width_hz = wide.header.channel_width_hz;
         let is_inside = |other: &&Transformed| {
             other.header.channel_width_hz < 0.75 * width_hz && (other.freq_hz() - wide.freq_hz()).abs() < width_hz / 2.0
         };
-        planes.iter().filter(is_inside).nth(1).is_some()
+        (has_channels && is_named_mfs(wide)) || planes.iter().filter(is_inside).nth(1).is_some()
     };
     let (wide, mut single): (Vec<_>, Vec<_>) = planes.iter().partition(spans_others);
     notes.extend(wide.iter().map(|plane| format!("{}: left out, since it spans several channels (MFS)", plane.name)));

@@ -9,9 +9,12 @@ mod tests;
 
 pub use assemble::Assembled;
 
+use std::str::FromStr;
+
 use ndarray::{Array2, s};
 use num_complex::Complex64;
 use rayon::prelude::*;
+use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::Window;
 use spinflip_radio::cube::{Cube, Field, Grid, ImageWindow};
@@ -64,6 +67,14 @@ pub enum Trim {
     Before,
     /// The cube of the whole field is imaged, cut and transformed again. Cells near `umin` and `umax` lose power.
     After,
+}
+
+impl FromStr for Trim {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(text.to_lowercase().into_deserializer())
+    }
 }
 
 /// One image or PSF, reduced to the uv cells that the cube will hold.

@@ -134,6 +134,19 @@ fn cuts_remove_the_wedge_and_impossible_ones_say_why() {
     );
 }
 
+#[test]
+fn holes_cost_their_cell_or_their_channel_whichever_keeps_more() {
+    let like = blank(32);
+    let (mut values, mut weights) = (thermal(&like, 1.0, 0), like.weights().unwrap().to_owned());
+    values.row_mut(3).fill(Complex64::ZERO);
+    weights.row_mut(7).iter_mut().step_by(3).for_each(|weight| *weight = 0.0);
+    weights[[20, 5]] = 0.0;
+    let cube = Cube::new(like.grid().clone(), values, Some(weights), like.metadata.clone()).unwrap();
+    let kept = Settings::default().select(std::slice::from_ref(&cube), None).unwrap();
+    let cells: Vec<usize> = (0..cube.grid().cell_count()).filter(|&cell| cell != 5).collect();
+    assert_eq!(kept[0], without_channels(&cube, &[3, 7]).select(&(0..30).collect::<Vec<_>>(), &cells).unwrap());
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 

@@ -197,6 +197,13 @@ impl Grid {
         self.lattice.iter().map(|&index| baseline(index, self.field)).collect()
     }
 
+    /// The shortest and the longest baseline.
+    pub fn baseline_range(&self) -> [f64; 2] {
+        self.baselines()
+            .into_iter()
+            .fold([f64::INFINITY, 0.0], |[low, high], length| [low.min(length), high.max(length)])
+    }
+
     /// Whether every cell lies in the half plane of [`Cube::half_plane`](super::Cube::half_plane).
     pub fn is_half_plane(&self) -> bool {
         self.lattice.iter().all(|&index| is_upper(index))

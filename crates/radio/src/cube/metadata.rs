@@ -1,5 +1,7 @@
 //! What a cube records besides its values.
 
+use std::fmt;
+
 use crate::beam::Beam;
 
 /// What is known of the observation behind a cube.
@@ -29,4 +31,12 @@ pub struct ImageWindow {
     pub parameter: Option<f64>,
     /// Whether the shape runs along the radius; otherwise it is a product over the two axes.
     pub circular: bool,
+}
+
+/// The shape as settings spell it, such as `tukey:0.2`.
+impl fmt::Display for ImageWindow {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.name)?;
+        self.parameter.map_or(Ok(()), |parameter| write!(out, ":{parameter}"))
+    }
 }

@@ -17,6 +17,9 @@ pub use metadata::{ImageWindow, Metadata};
 use ndarray::{Array2, ArrayView2, Axis};
 use num_complex::Complex64;
 
+/// Only a damaged file holds more, and the variance of its power would overflow.
+const MAX_VALUE: f64 = 1e50;
+
 /// Finite visibilities on a [`Grid`], with their weights where known.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cube {
@@ -36,9 +39,9 @@ impl Cube {
         weights: Option<Array2<f64>>,
         metadata: Metadata,
     ) -> Result<Self, CubeError> {
-        let data_k = checked(&grid, "data", "finite", data_k, |value| value.is_finite())?;
+        let data_k = checked(&grid, "data", "finite and below 1e50", data_k, |value| value.l1_norm() < MAX_VALUE)?;
         let weights = weights
-            .map(|weights| checked(&grid, "weights", "finite and at least 0", weights, |w| w.is_finite() && *w >= 0.0))
+            .map(|weights| checked(&grid, "weights", "from 0 to 1e50", weights, |w| (0.0..MAX_VALUE).contains(w)))
             .transpose()?;
         Ok(Self { grid, data_k, weights, metadata })
     }
@@ -125,7 +128,7 @@ struct Pick {
 }
 
 /// `values` in row-major order, if they have the grid's shape and are all valid.
-fn checked<T: Clone + std::fmt::Display>(
+fn checked<T: Clone + std::fmt::LowerExp>(
     grid: &Grid,
     array: &'static str,
     expected: &'static str,
@@ -138,7 +141,7 @@ fn checked<T: Clone + std::fmt::Display>(
     if !values.iter().all(&is_valid)
         && let Some(((channel, cell), found)) = values.indexed_iter().find(|(_, value)| !is_valid(value))
     {
-        let (freq_mhz, found) = (grid.freq_hz()[channel] / 1e6, found.to_string());
+        let (freq_mhz, found) = (grid.freq_hz()[channel] / 1e6, format!("{found:e}"));
         return Err(CubeError::Value { array, channel, freq_mhz, cell, expected, found });
     }
     Ok(if values.is_standard_layout() { values } else { values.as_standard_layout().into_owned() })

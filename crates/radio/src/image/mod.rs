@@ -1,5 +1,7 @@
 //! Sky images of one channel.
 
+use std::fmt;
+
 use ndarray::Array2;
 
 use crate::cube::Field;
@@ -13,6 +15,17 @@ pub enum Unit {
     JanskyPerPixel,
     /// Brightness temperature.
     Kelvin,
+}
+
+/// As FITS headers spell it.
+impl fmt::Display for Unit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::JanskyPerBeam => "Jy/beam",
+            Self::JanskyPerPixel => "Jy/pixel",
+            Self::Kelvin => "K",
+        })
+    }
 }
 
 /// A square image in the SIN projection, with north towards higher rows and east towards lower columns.
