@@ -1,26 +1,61 @@
-//! The `cubes` commands.
+//! `spinflip cube`, `flag` and `pspec`, and what `gpr` shares with them: the selection flags and the files of cubes.
+
+mod cube;
+mod describe;
+mod files;
+mod flag;
+mod images;
+mod pspec;
+mod selection;
 
 use std::path::Path;
 
-use super::info::Description;
-use crate::Result;
+pub use describe::describe;
+pub use files::{load_cube, load_cubes, write_cube};
+pub use selection::{SpectrumArgs, for_each_band, selection_template};
+use spinflip_pspec::PspecError;
+
 use crate::settings::Template;
+use crate::{Error, Result};
 
 /// The jobs that `spinflip init` knows.
-pub const JOBS: &[Template] = &[];
+pub const JOBS: &[Template] =
+    &[Template::of::<cube::CubeJob>(), Template::of::<flag::FlagJob>(), Template::of::<pspec::PspecJob>()];
 
 /// The subcommands.
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Make a visibility cube from FITS images, or from other cubes
+    Cube(Box<cube::CubeArgs>),
+    /// Remove bad channels and uv cells from cubes, under one mask
+    Flag(Box<flag::FlagArgs>),
+    /// Take the angular, cylindrical and spherical power spectra of a cube
+    Pspec(Box<pspec::PspecArgs>),
+}
 
 impl Command {
     /// Carries out the command.
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Cube(args) => args.run(),
+            Self::Flag(args) => args.run(),
+            Self::Pspec(args) => args.run(),
+        }
     }
 }
 
-/// What `spinflip info` says of a file, if it is of one of these commands' kinds.
-pub fn describe(_path: &Path) -> Result<Option<Description>> {
-    Ok(None)
+impl From<PspecError> for Error {
+    fn from(error: PspecError) -> Self {
+        Self::bad_input(error)
+    }
+}
+
+/// For `map_err`: the fault lies in the cube at `path`.
+fn in_file<E: Into<PspecError>>(path: &Path) -> impl Fn(E) -> Error {
+    move |error| Error::bad_file(path, error.into())
+}
+
+/// Lays a repeatable flag over its setting, if the flag was given.
+fn set_list<T>(setting: &mut Vec<T>, flag: Vec<T>) {
+    crate::flags::set(setting, Some(flag).filter(|values| !values.is_empty()));
 }

@@ -1,0 +1,66 @@
+//! What `spinflip info` says of cubes, images and masks.
+
+use std::path::Path;
+
+use spinflip_formats::cube::read_cube;
+use spinflip_formats::fits::is_fits;
+use spinflip_formats::hdf5::is_hdf5;
+use spinflip_formats::image::read_images;
+
+use super::files::band_mhz;
+use super::flag::read_mask;
+use crate::Result;
+use crate::commands::info::Description;
+
+/// What `spinflip info` says of a file, if it is of one of these commands' kinds.
+pub fn describe(path: &Path) -> Result<Option<Description>> {
+    let name = path.to_string_lossy().to_lowercase();
+    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    if is_hdf5(path) || ends_with(&[".h5", ".hdf5"]) {
+        cube(path).map(Some)
+    } else if is_fits(path) || ends_with(&[".fits", ".fits.gz"]) {
+        images(path).map(Some)
+    } else {
+        let mask = ends_with(&[".json"]).then(|| read_mask(path).ok()).flatten();
+        Ok(mask.map(|mask| {
+            Description::new("mask").with("channels", mask.channels.len()).with("cells", 2 * mask.cells.len())
+        }))
+    }
+}
+
+fn cube(path: &Path) -> Result<Description> {
+    let cube = read_cube(path)?;
+    let (grid, metadata) = (cube.grid(), &cube.metadata);
+    let window = metadata.window.as_ref().map(ToString::to_string);
+    Ok(Description::new("cube")
+        .with("channels", grid.channel_count())
+        .with("missing_channels", grid.slot_count() - grid.channel_count())
+        .with("cells", grid.cell_count())
+        .with("freq_range_mhz", band_mhz(grid))
+        .with("channel_width_khz", grid.channel_width_hz() / 1e3)
+        .with("baseline_range", grid.baseline_range())
+        .with("field_deg", grid.field().width_rad().to_degrees())
+        .with("pixels", grid.field().pixels)
+        .with("ra_deg", metadata.ra_deg)
+        .with("dec_deg", metadata.dec_deg)
+        .with("has_weights", cube.weights().is_some())
+        .with("beam", metadata.beam.as_ref().map_or("not recorded".into(), ToString::to_string))
+        .with("image_window", window)
+        .with("integration_s", metadata.integration_s)
+        .with("total_time_s", metadata.total_time_s))
+}
+
+fn images(path: &Path) -> Result<Description> {
+    let images = read_images(path)?;
+    let (first, last) = (&images[0], &images[images.len() - 1]);
+    Ok(Description::new("image")
+        .with("channels", images.len())
+        .with("freq_range_mhz", [first.freq_hz / 1e6, last.freq_hz / 1e6])
+        .with("channel_width_khz", first.channel_width_hz / 1e3)
+        .with("field_deg", first.field().width_rad().to_degrees())
+        .with("pixels", first.field().pixels)
+        .with("ra_deg", first.ra_deg)
+        .with("dec_deg", first.dec_deg)
+        .with("unit", first.unit.to_string())
+        .with("visibilities", first.visibility_count))
+}
