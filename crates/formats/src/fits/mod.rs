@@ -7,12 +7,15 @@ pub use header::Header;
 pub use write::{Precision, write_image, write_table};
 
 use std::fmt::Display;
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use fitsio_pure::hdu::{self, HduInfo};
 use fitsio_pure::{bintable, gzip, image};
-use ndarray::ArrayD;
+use ndarray::{Array2, ArrayD};
 
 use crate::FormatError;
 
@@ -23,29 +26,40 @@ const SIGNATURE: &[u8; 8] = b"SIMPLE  ";
 /// Whether the file starts as an uncompressed FITS file does.
 pub fn is_fits(path: &Path) -> bool {
     let mut start = [0; 8];
-    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *SIGNATURE
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *SIGNATURE
 }
 
-/// A FITS file, plain or gzipped, held in memory.
+trait Source: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Source for T {}
+
+/// A FITS file, whose data are read when they are asked for. A gzipped one is held in memory.
 pub struct FitsFile {
     path: PathBuf,
-    bytes: Vec<u8>,
+    source: Mutex<Box<dyn Source>>,
     hdus: Vec<hdu::Hdu>,
 }
 
 impl FitsFile {
-    /// Reads the file and its headers.
+    /// Opens the file and reads its headers.
     pub fn open(path: &Path) -> Result<Self, FormatError> {
         let damaged = |error| FormatError::invalid(path, format!("the FITS file is truncated or damaged ({error})"));
-        let mut bytes = std::fs::read(path).map_err(|error| FormatError::read(path, error))?;
-        if gzip::is_gzip(&bytes) {
-            bytes = gzip::decompress(&bytes).map_err(damaged)?;
-        }
-        if !bytes.starts_with(SIGNATURE) {
+        let unreadable = |error| FormatError::read(path, error);
+        let (mut file, mut start) = (File::open(path).map_err(unreadable)?, Vec::new());
+        (&mut file).take(SIGNATURE.len() as u64).read_to_end(&mut start).map_err(unreadable)?;
+        let mut source: Box<dyn Source> = if gzip::is_gzip(&start) {
+            let bytes = gzip::decompress(&std::fs::read(path).map_err(unreadable)?).map_err(damaged)?;
+            start = bytes.iter().take(SIGNATURE.len()).copied().collect();
+            Box::new(Cursor::new(bytes))
+        } else {
+            Box::new(file)
+        };
+        if start != SIGNATURE {
             return Err(FormatError::invalid(path, "not a FITS file: it does not start with SIMPLE"));
         }
-        let hdus = hdu::parse_fits(&bytes).map_err(damaged)?.hdus;
-        Ok(Self { path: path.into(), bytes, hdus })
+        let length = source.seek(SeekFrom::End(0)).map_err(unreadable)?;
+        let read_block = |offset, block: &mut [u8]| Ok(read_at(&mut *source, offset, block)?);
+        let hdus = hdu::parse_fits_headers(length as usize, read_block).map_err(damaged)?.hdus;
+        Ok(Self { path: path.into(), source: source.into(), hdus })
     }
 
     /// The first header and data unit that holds pixels.
@@ -64,6 +78,11 @@ impl FitsFile {
     pub fn hdus(&self) -> impl Iterator<Item = Hdu<'_>> {
         self.hdus.iter().map(|hdu| Hdu { file: self, hdu })
     }
+}
+
+fn read_at(source: &mut dyn Source, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
+    source.seek(SeekFrom::Start(offset as u64))?;
+    source.read_exact(bytes)
 }
 
 /// One header and its data.
@@ -97,11 +116,28 @@ impl Hdu<'_> {
     /// The pixels in the order of [`shape`](Self::shape), scaled by `BSCALE` and `BZERO`, with blanks as NaN.
     pub fn image(&self) -> Result<ArrayD<f64>, FormatError> {
         let shape = self.shape();
-        if shape.iter().fold(1, |count: usize, &length| count.saturating_mul(length)) > MAX_PIXELS {
-            return Err(self.data_error(format!("its shape {shape:?} is over the limit of {MAX_PIXELS} pixels")));
-        }
-        let pixels = image::read_image_physical(&self.file.bytes, self.hdu).map_err(|error| self.data_error(error))?;
+        self.check_size(&shape)?;
+        let (bytes, hdu) = self.part(0..self.hdu.data_len)?;
+        let pixels = image::read_image_physical(&bytes, &hdu).map_err(|error| self.data_error(error))?;
         ArrayD::from_shape_vec(shape, pixels).map_err(|error| self.data_error(error))
+    }
+
+    /// Whether the image is compressed in tiles, so that it can only be read whole.
+    pub fn is_compressed(&self) -> bool {
+        matches!(self.hdu.info, HduInfo::CompressedImage { .. })
+    }
+
+    /// The pixels along `NAXIS2` and `NAXIS1` of an uncompressed image, at one index over all its other axes.
+    pub fn plane(&self, index: usize) -> Result<Array2<f64>, FormatError> {
+        let (HduInfo::Primary { bitpix, naxes } | HduInfo::Image { bitpix, naxes }) = &self.hdu.info else {
+            return Err(self.data_error("it is no uncompressed image"));
+        };
+        let [columns, rows, ..] = naxes[..] else { return Err(self.keyword_error("NAXIS", "a plane needs two axes")) };
+        self.check_size(&[rows, columns])?;
+        let length = rows * columns * image::bytes_per_pixel(*bitpix).map_err(|error| self.data_error(error))?;
+        let (bytes, hdu) = self.part(index * length..(index + 1) * length)?;
+        let pixels = image::read_image_physical(&bytes, &hdu).map_err(|error| self.data_error(error))?;
+        Array2::from_shape_vec((rows, columns), pixels).map_err(|error| self.data_error(error))
     }
 
     /// The names of a binary table's columns; an unnamed one has an empty name.
@@ -116,7 +152,27 @@ impl Hdu<'_> {
         if !matches!(kind, Some(Byte | Double | Float | Int | Logical | Long | Short)) {
             return Err(self.data_error(format!("column {} is missing or does not hold real numbers", index + 1)));
         }
-        bintable::read_binary_column_physical(&self.file.bytes, self.hdu, index).map_err(|error| self.data_error(error))
+        let (bytes, hdu) = self.part(0..self.hdu.data_len)?;
+        bintable::read_binary_column_physical(&bytes, &hdu, index).map_err(|error| self.data_error(error))
+    }
+
+    /// Some bytes of the data, with the unit as it would be if they were the whole file.
+    fn part(&self, range: Range<usize>) -> Result<(Vec<u8>, hdu::Hdu), FormatError> {
+        if range.end > self.hdu.data_len {
+            return Err(self.data_error(format!("it has {} bytes, and no byte {}", self.hdu.data_len, range.end)));
+        }
+        let mut bytes = vec![0; range.len()];
+        let mut source = self.file.source.lock().unwrap_or_else(PoisonError::into_inner);
+        (read_at(&mut **source, self.hdu.data_start + range.start, &mut bytes))
+            .map_err(|error| FormatError::read(&self.file.path, error))?;
+        Ok((bytes, hdu::Hdu { data_start: 0, data_len: range.len(), ..self.hdu.clone() }))
+    }
+
+    fn check_size(&self, shape: &[usize]) -> Result<(), FormatError> {
+        if shape.iter().fold(1, |count: usize, &length| count.saturating_mul(length)) > MAX_PIXELS {
+            return Err(self.data_error(format!("its shape {shape:?} is over the limit of {MAX_PIXELS} pixels")));
+        }
+        Ok(())
     }
 
     fn columns(&self) -> Result<Vec<bintable::BinaryColumnDescriptor>, FormatError> {
@@ -164,9 +220,11 @@ mod tests {
         let file = FitsFile::open(&path).unwrap();
         let unit = file.first_image().unwrap();
         assert_eq!(unit.image().unwrap(), pixels);
+        assert_eq!(unit.plane(1).unwrap().into_dyn(), pixels.index_axis(ndarray::Axis(0), 1));
+        assert!(unit.plane(2).is_err());
         assert_eq!(["NAXIS1", "CDELT1", "NSIDE"].map(|key| unit.require_number(key).unwrap()), [40.0, -0.1, 2.0]);
 
-        std::fs::write(&path, &file.bytes[..4000]).unwrap();
+        std::fs::write(&path, &std::fs::read(&path).unwrap()[..4000]).unwrap();
         assert!(FitsFile::open(&path).err().unwrap().to_string().contains("truncated"));
     }
 }

@@ -1,14 +1,23 @@
 //! The world coordinates of an image.
 
-use ndarray::{Array3, Axis};
+use std::path::Path;
+
+use ndarray::{Array2, Array3, Axis};
 
 use crate::FormatError;
-use crate::fits::{Hdu, Header};
+use crate::fits::{FitsFile, Hdu, Header};
 
 /// An image's planes of its first Stokes parameter, with east towards lower columns and north towards higher rows.
 pub(super) struct Planes {
-    /// `[channel, row, column]`.
-    pub pixels: Array3<f64>,
+    pub file: FitsFile,
+    /// All planes of an image that can only be read whole.
+    unpacked: Option<Array3<f64>>,
+    /// The planes from one channel to the next.
+    stride: usize,
+    /// Whether the file's columns, and its rows, run the other way.
+    is_reversed: [bool; 2],
+    /// Rows and columns.
+    pub shape: (usize, usize),
     pub pixel_rad: f64,
     /// The reference pixel's column and row, counted from 0.
     pub reference_pixel: [f64; 2],
@@ -17,7 +26,9 @@ pub(super) struct Planes {
 }
 
 impl Planes {
-    pub fn read(unit: Hdu) -> Result<Self, FormatError> {
+    pub fn open(path: &Path) -> Result<Self, FormatError> {
+        let file = FitsFile::open(path)?;
+        let unit = file.first_image()?;
         let (header, shape) = (unit.header(), unit.shape());
         if shape.len() < 2 {
             return Err(unit.keyword_error("NAXIS", "an image needs two sky axes"));
@@ -37,26 +48,35 @@ impl Planes {
             })
             .ok_or_else(|| unit.keyword_error("CTYPE3", "the image has no FREQ axis"))?;
 
-        let mut pixels = unit.image()?;
-        for other in (3..=shape.len()).filter(|&other| other != axis) {
-            pixels.collapse_axis(Axis(shape.len() - other), 0);
-        }
-        let (rows, columns) = (shape[shape.len() - 2], shape[shape.len() - 1]);
-        let planes = (pixels.len() / (rows * columns), rows, columns);
-        let pixels = if pixels.is_standard_layout() { pixels } else { pixels.as_standard_layout().into_owned() };
-        let mut pixels = pixels.into_shape_with_order(planes).map_err(|error| unit.keyword_error("NAXIS", error))?;
-
-        let mut reference_pixel = [(1, columns), (2, rows)].map(|(axis, count)| {
-            header.number(&format!("CRPIX{axis}")).map_or((count / 2) as f64, |pixel| pixel - 1.0)
+        let length = |axis: usize| shape.len().checked_sub(axis).map_or(1, |index| shape[index]);
+        let (columns, rows, stride) = (length(1), length(2), (3..axis).map(length).product());
+        let unpacked = unit.is_compressed().then(|| unit.image()).transpose()?.map(|pixels| {
+            let planes = (pixels.len() / (rows * columns), rows, columns);
+            pixels.into_shape_with_order(planes).expect("the last two axes are the rows and the columns")
         });
-        for (index, count, is_reversed) in [(0, columns, steps_deg[0] > 0.0), (1, rows, steps_deg[1] < 0.0)] {
-            if is_reversed {
-                pixels.invert_axis(Axis(2 - index));
-                reference_pixel[index] = (count - 1) as f64 - reference_pixel[index];
-            }
-        }
-        let (freq_hz, channel_width_hz) = frequencies(unit, &header, axis, planes.0)?;
-        Ok(Self { pixels, pixel_rad: steps_deg[1].abs().to_radians(), reference_pixel, freq_hz, channel_width_hz })
+        let is_reversed = [steps_deg[0] > 0.0, steps_deg[1] < 0.0];
+        let reference_pixel = [1, 2].map(|axis| {
+            let pixel = header.number(&format!("CRPIX{axis}")).map_or((length(axis) / 2) as f64, |pixel| pixel - 1.0);
+            if is_reversed[axis - 1] { (length(axis) - 1) as f64 - pixel } else { pixel }
+        });
+        let (freq_hz, channel_width_hz) = frequencies(unit, &header, axis, length(axis))?;
+        let (shape, pixel_rad) = ((rows, columns), steps_deg[1].abs().to_radians());
+        Ok(Self { file, unpacked, stride, is_reversed, shape, pixel_rad, reference_pixel, freq_hz, channel_width_hz })
+    }
+
+    /// The column and row nearest to the reference pixel.
+    pub fn central_pixel(&self) -> [usize; 2] {
+        self.reference_pixel.map(|pixel| pixel.round() as usize)
+    }
+
+    /// One channel's pixels, `[row, column]`.
+    pub fn read(&self, channel: usize) -> Result<Array2<f64>, FormatError> {
+        let mut pixels = match &self.unpacked {
+            Some(planes) => planes.index_axis(Axis(0), channel * self.stride).to_owned(),
+            None => self.file.first_image()?.plane(channel * self.stride)?,
+        };
+        (0..2).filter(|&index| self.is_reversed[index]).for_each(|index| pixels.invert_axis(Axis(1 - index)));
+        Ok(pixels)
     }
 }
 

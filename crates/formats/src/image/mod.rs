@@ -8,5 +8,5 @@ mod tests;
 mod write;
 
 pub use list::image_paths;
-pub use read::{read_beam, read_images};
+pub use read::{ImageFile, read_beam, read_images};
 pub use write::write_images;

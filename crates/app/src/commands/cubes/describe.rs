@@ -5,7 +5,7 @@ use std::path::Path;
 use spinflip_formats::cube::read_cube;
 use spinflip_formats::fits::is_fits;
 use spinflip_formats::hdf5::is_hdf5;
-use spinflip_formats::image::read_images;
+use spinflip_formats::image::ImageFile;
 
 use super::files::band_mhz;
 use super::flag::read_mask;
@@ -51,11 +51,11 @@ fn cube(path: &Path) -> Result<Description> {
 }
 
 fn images(path: &Path) -> Result<Description> {
-    let images = read_images(path)?;
-    let (first, last) = (&images[0], &images[images.len() - 1]);
+    let file = ImageFile::open(path)?;
+    let (first, freq_hz) = (file.read(0)?, file.freq_hz());
     Ok(Description::new("image")
-        .with("channels", images.len())
-        .with("freq_range_mhz", [first.freq_hz / 1e6, last.freq_hz / 1e6])
+        .with("channels", freq_hz.len())
+        .with("freq_range_mhz", [freq_hz[0] / 1e6, freq_hz[freq_hz.len() - 1] / 1e6])
         .with("channel_width_khz", first.channel_width_hz / 1e3)
         .with("field_deg", first.field().width_rad().to_degrees())
         .with("pixels", first.field().pixels)

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
-use spinflip_formats::image::{image_paths, read_images};
+use spinflip_formats::image::{ImageFile, image_paths};
 use spinflip_pspec::FreqRange;
 use spinflip_pspec::images::{CubeSettings, Transformed};
 use spinflip_radio::cube::Cube;
@@ -30,10 +30,12 @@ impl ImageSet {
         let (done, total) = (AtomicU64::new(0), Some((images.len() + psfs.len()) as u64));
         let bands = &settings.selection.freq_ranges;
         let read_file = |path: &PathBuf| -> Result<Vec<Transformed>> {
-            let wanted = (read_images(path)?.into_par_iter())
-                .filter(|image| bands.is_empty() || bands.iter().any(|band| band.contains(image.freq_hz)));
-            let planes = wanted.map(|image| settings.transform(&path.to_string_lossy(), image));
-            let planes = planes.collect::<Result<_, _>>()?;
+            let file = ImageFile::open(path)?;
+            let is_wanted =
+                |&channel: &usize| bands.is_empty() || bands.iter().any(|band| band.contains(file.freq_hz()[channel]));
+            let transform = |channel| Ok(settings.transform(&path.to_string_lossy(), file.read(channel)?)?);
+            let channels = (0..file.freq_hz().len()).into_par_iter().filter(is_wanted);
+            let planes = channels.map(transform).collect::<Result<_>>()?;
             monitor.progress(Progress { stage: "images", done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
             Ok(planes)
         };
