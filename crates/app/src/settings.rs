@@ -22,6 +22,9 @@ pub trait JobSettings: Clone + Default + Serialize + DeserializeOwned {
     /// Whether a run replaces this job's earlier results without `--force`.
     const DISPOSABLE: bool = false;
 
+    /// Whether a run stores tasks or checkpoints. If not, its inputs, which may be large, need no digest.
+    const RESUMABLE: bool = true;
+
     /// The defaults as commented TOML, without the keys that all jobs share.
     fn template() -> String;
 

@@ -26,6 +26,8 @@ pub(super) struct Access {
     pub force: bool,
     /// Other shards may use the folder at the same time.
     pub shared: bool,
+    /// The job stores nothing that a later attempt could take up.
+    pub stateless: bool,
     /// The job whose results may be replaced without `force`.
     pub disposable_job: Option<&'static str>,
 }
@@ -54,7 +56,7 @@ pub(super) struct Folder {
 impl Folder {
     /// Takes the folder for a run of these settings, on these input files.
     pub fn open(path: &Path, settings: &str, inputs: &[PathBuf], mut access: Access) -> Result<Self> {
-        let identity = identity(settings, inputs)?;
+        let identity = identity(settings, if access.stateless { &[] } else { inputs })?;
         let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let state = path.join(UNFINISHED);
         let earlier = earlier_run(path);

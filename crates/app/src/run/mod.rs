@@ -105,7 +105,12 @@ fn drive<S: JobSettings>(
     let path = common.out.clone().unwrap_or_else(|| format!("spinflip-{}", S::JOB.replace(' ', "-")).into());
     let settings = config.to_toml()?;
     let inputs: Vec<PathBuf> = config.settings.clone().inputs().into_iter().map(|input| input.clone()).collect();
-    let access = Access { force: common.force, shared, disposable_job: S::DISPOSABLE.then_some(S::JOB) };
+    let access = Access {
+        force: common.force,
+        shared,
+        stateless: !S::RESUMABLE,
+        disposable_job: S::DISPOSABLE.then_some(S::JOB),
+    };
     let folder = Folder::open(&path, &settings, &inputs, access)?;
     if folder.resumed() && !common.quiet && !shared {
         terminal::note(&format!("Resuming the interrupted run in {}", path.display()));

@@ -83,6 +83,7 @@ pub(super) struct CubeJob {
 
 impl JobSettings for CubeJob {
     const JOB: &str = "cube";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         include_str!("../../../assets/settings/cube.toml").to_owned() + &selection_template("cube.selection")

@@ -77,6 +77,7 @@ pub(super) struct FlagJob {
 
 impl JobSettings for FlagJob {
     const JOB: &str = "flag";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         include_str!("../../../assets/settings/flag.toml").into()

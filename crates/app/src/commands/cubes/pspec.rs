@@ -52,6 +52,7 @@ pub(super) struct PspecJob {
 
 impl JobSettings for PspecJob {
     const JOB: &str = "pspec";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         include_str!("../../../assets/settings/pspec.toml").to_owned() + &selection_template("selection")
