@@ -10,7 +10,6 @@ use crate::Domain;
 pub(super) const LEAK: f64 = 0.01;
 pub(super) const LATENT: usize = 2;
 const FORMAT: u64 = 1;
-const KIND: &str = "spinflip-vae";
 
 /// A trained decoder: from a latent point to the shape of a power spectrum.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +68,9 @@ pub(super) enum Activation {
 }
 
 impl Vae {
+    /// The `kind` that a kernel file declares.
+    pub const FILE_KIND: &str = "spinflip-vae";
+
     /// A kernel trained here has its training spectra centred on 0 with unit covariance, and nearly all of them
     /// within ± this. It is the half-width for a uniform prior on `x1` and `x2`.
     pub const LATENT_EXTENT: f64 = 3.0;
@@ -76,7 +78,7 @@ impl Vae {
     /// The decoder whose layers give ln Δ².
     pub(super) fn new(k_h_mpc: Vec<f64>, layers: Vec<Layer>, provenance: Provenance) -> Self {
         let output = Output::LnDelta2;
-        Self { file: File { kind: KIND.to_owned(), format: FORMAT, provenance, k_h_mpc, output, layers } }
+        Self { file: File { kind: Self::FILE_KIND.to_owned(), format: FORMAT, provenance, k_h_mpc, output, layers } }
     }
 
     /// Reads and checks a kernel file.
@@ -89,8 +91,8 @@ impl Vae {
         }
         let damaged = |error: serde_json::Error| VaeError::Damaged(error.to_string());
         let Header { kind, format } = serde_json::from_str(text).map_err(damaged)?;
-        if kind != KIND {
-            return Err(VaeError::Damaged(format!("`kind` is {kind:?}, not {KIND:?}")));
+        if kind != Self::FILE_KIND {
+            return Err(VaeError::Damaged(format!("`kind` is {kind:?}, not {:?}", Self::FILE_KIND)));
         }
         if format > FORMAT {
             return Err(VaeError::Newer { found: format, supported: FORMAT });

@@ -15,4 +15,4 @@ mod train;
 pub use decoder::{Provenance, Vae};
 pub use error::VaeError;
 pub use kernel::{Geometry, VaeKernel};
-pub use train::{Optimiser, Reconstruction, TrainSettings, Trained, Training, TrainingSet, train};
+pub use train::{HeldOut, Optimiser, Reconstruction, TrainSettings, Trained, Training, TrainingSet, train};

@@ -123,11 +123,11 @@ fn training_beats_two_principal_components_and_its_file_keeps_everything() {
 
     let read = Vae::from_json(&vae.to_json()).unwrap();
     assert_eq!(read, vae);
-    let within_median = held_out.iter().filter(|(row, latent)| {
-        let ratios = &ndarray::aview1(&read.delta2(*latent, &K)) / &spectra.row(*row);
-        ratios.mapv(f64::ln).std(0.0) <= training.errors.median + 1e-9
-    });
-    assert_eq!(within_median.count(), 51);
+    for spectrum in &held_out {
+        let ratios = &ndarray::aview1(&read.delta2(spectrum.latent, &K)) / &spectra.row(spectrum.row);
+        assert!((ratios.ln().std(0.0) - spectrum.error).abs() < 1e-12);
+    }
+    assert_eq!(held_out.iter().filter(|spectrum| spectrum.error < training.errors.median + 1e-9).count(), 51);
 }
 
 #[test]

@@ -65,8 +65,19 @@ pub struct Trained {
     pub vae: Vae,
     /// The record that its provenance also holds.
     pub training: Training,
-    /// The row in the set and the latent point of each spectrum that was held out.
-    pub held_out: Vec<(usize, [f64; 2])>,
+    /// The spectra that were left out of training.
+    pub held_out: Vec<HeldOut>,
+}
+
+/// A spectrum that was left out of training, and how well it is reconstructed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HeldOut {
+    /// Its row in the set.
+    pub row: usize,
+    /// Where the encoder puts it.
+    pub latent: [f64; 2],
+    /// Its error, as [`Reconstruction`] defines it.
+    pub error: f64,
 }
 
 /// Trains a VAE on the shapes of the spectra, on one thread. The same seed gives the same weights.
@@ -114,7 +125,9 @@ pub fn train(
         return Err(VaeError::Diverged { epoch: settings.epochs });
     }
     vae.provenance_mut().training = Some(record.clone());
-    Ok(Trained { vae, training: record, held_out: held_out.iter().copied().zip(latents).collect() })
+    let held_out = held_out.iter().zip(latents).zip(ln_ratios.std_axis(Axis(1), 0.0));
+    let held_out = held_out.map(|((&row, latent), error)| HeldOut { row, latent, error }).collect();
+    Ok(Trained { vae, training: record, held_out })
 }
 
 fn usable_rows(set: &TrainingSet<'_>) -> Result<Vec<usize>, VaeError> {
