@@ -11,6 +11,7 @@
 //! Units come from the headings. Times may be elapsed, sidereal, UTC or Julian dates.
 
 mod array;
+mod dates;
 mod edges;
 mod heading;
 mod listing;

@@ -70,6 +70,24 @@ fn times_are_unwrapped_however_they_are_spelt() {
 }
 
 #[test]
+fn dates_are_read_in_any_order_that_is_not_ambiguous() {
+    let table =
+        |heading: &str, [first, second]: [&str; 2]| format!("{heading};freq;temp\n{first};50;1\n{second};50;2\n");
+    for (heading, cells) in [
+        ("utc", ["06/09/2016 22:30", "17/09/2016 00:15"]),
+        ("utc", ["9/6/2016 10:30:00 PM", "9/17/2016 12:15:00 AM"]),
+        ("utc", ["6 Sep 2016 22:30", "September 17, 2016, 00:15"]),
+        ("date;time", ["06.09.2016;22:30", "17.09.2016;0:15"]),
+        ("date;time", ["20160906;22:30", "20160917;0:15"]),
+    ] {
+        let mjd = read(&table(heading, cells)).times().values().to_vec();
+        assert!((mjd[0] - 57_637.937_5).abs() + (mjd[1] - 57_648.0 - 1.0 / 96.0).abs() < 1e-9, "{cells:?}");
+    }
+    refused(&table("utc", ["06/09/2016 22:30", "07/09/2016 00:15"]), "its day or its month first");
+    refused(&table("date;time", ["42619;22:30", "42620;0:15"]), "`42619` is not a UTC time");
+}
+
+#[test]
 fn flags_weights_errors_and_gaps_become_weights() {
     let weights = |text| read(text).weights().iter().copied().collect::<Vec<_>>();
     assert_eq!(weights("freq,temp,flag\n50,1,no\n51,nan,TRUE\n52,,0\n"), [1.0, 0.0, 0.0]);

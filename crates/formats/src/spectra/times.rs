@@ -3,6 +3,7 @@
 use spinflip_radio::spectra::TimeKind;
 use spinflip_radio::time::{MJD_ZERO_JD, Utc, clock_hours};
 
+use super::dates::Dates;
 use super::heading::{ELAPSED, LST, convert, key};
 use crate::FormatError;
 use crate::table::Table;
@@ -95,7 +96,7 @@ pub(super) fn find(table: &Table, taken: &[usize]) -> Result<Option<Times>, Form
     let candidates = headings.filter(|(column, _)| !taken.contains(column) && Some(*column) != night);
     let best = candidates.filter_map(|(column, heading)| Some((column, Spelling::of(heading.label())?)));
     let days = match date.or(night) {
-        Some(column) => Some(day_numbers(table, column)?),
+        Some(column) => Some(day_numbers(table, column, date.is_none())?),
         None => None,
     };
     let times = match (best.min_by_key(|(_, spelling)| spelling.rank()), days) {
@@ -114,6 +115,7 @@ pub(super) fn find(table: &Table, taken: &[usize]) -> Result<Option<Times>, Form
 
 pub(super) fn read_column(table: &Table, column: usize, spelling: Spelling) -> Result<Vec<Time>, FormatError> {
     let mut times: Vec<Time> = Vec::with_capacity(table.row_count());
+    let dates = (spelling == Spelling::Text).then(|| Dates::of(table, column));
     for row in 0..table.row_count() {
         let text = table.text(row, column);
         if row > 0 && text == table.text(row - 1, column) {
@@ -122,7 +124,11 @@ pub(super) fn read_column(table: &Table, column: usize, spelling: Spelling) -> R
         }
         let is_textual = matches!(spelling, Spelling::Text) || text.contains(':');
         let number = if is_textual { table.number(row, column).ok() } else { Some(table.number(row, column)?) };
-        let time = spelling.read(text, number).map_err(|cause| table.error(row, column, cause))?;
+        let time = match dates.filter(|_| number.is_none()) {
+            Some(dates) => dates.year_first(text).and_then(|text| spelling.read(&text, None)),
+            None => spelling.read(text, number),
+        };
+        let time = time.map_err(|cause| table.error(row, column, cause))?;
         if row > 0 && std::mem::discriminant(&time) != std::mem::discriminant(&times[0]) {
             return Err(table.error(row, column, "dates and times of day are mixed in this column"));
         }
@@ -138,11 +144,16 @@ pub(super) struct Days {
     values: Vec<f64>,
 }
 
-fn day_numbers(table: &Table, column: usize) -> Result<Days, FormatError> {
-    if table.number(0, column).is_ok() {
+fn day_numbers(table: &Table, column: usize, may_be_counted: bool) -> Result<Days, FormatError> {
+    // A larger number is a date such as 20160906.
+    if may_be_counted && table.number(0, column).is_ok_and(|number| number < 1e7) {
         return Ok(Days { dated: false, values: table.numbers(column)? });
     }
-    let mjd = |row| table.text(row, column).parse().map(Utc::mjd).map_err(|error| table.error(row, column, error));
+    let dates = Dates::of(table, column);
+    let mjd = |row| {
+        let text = dates.year_first(table.text(row, column)).map_err(|cause| table.error(row, column, cause))?;
+        text.parse().map(Utc::mjd).map_err(|error| table.error(row, column, error))
+    };
     Ok(Days { dated: true, values: (0..table.row_count()).map(mjd).collect::<Result<_, _>>()? })
 }
 

@@ -136,7 +136,7 @@ fn is_word(cell: &str) -> bool {
 }
 
 fn is_unit(cell: &str) -> bool {
-    is_bracketed(cell) || UNITS.iter().any(|unit| cell.eq_ignore_ascii_case(unit))
+    cell == "-" || is_bracketed(cell) || UNITS.iter().any(|unit| cell.eq_ignore_ascii_case(unit))
 }
 
 fn is_bracketed(cell: &str) -> bool {

@@ -25,6 +25,8 @@ use records::Records;
 
 /// The largest text table that is read.
 pub const MAX_BYTES: u64 = 1 << 30;
+/// With fewer rows, the last number is too often the shortest by chance.
+const ROWS_TO_JUDGE_BY: usize = 20;
 
 /// A comment, or a title above the header.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,7 +77,24 @@ impl Table {
         comments.sort_by_key(|comment| comment.line);
         let marks = DecimalMarks::of(layout.rows.iter().flat_map(|&row| records.cells(row)));
         let (rows, header, width) = (layout.rows, layout.header, layout.width);
-        Ok(Self { path: path.into(), records, rows, header, width, comments, marks })
+        let table = Self { path: path.into(), records, rows, header, width, comments, marks };
+        if !text.ends_with(char::is_whitespace) {
+            table.check_last_number()?;
+        }
+        Ok(table)
+    }
+
+    /// A file that was cut within its last number still parses, but that number has lost its decimals.
+    fn check_last_number(&self) -> Result<(), FormatError> {
+        let (last, column) = (self.row_count() - 1, self.width.saturating_sub(1));
+        let decimals = |row| self.text(row, column).rsplit_once(['.', ',']).map_or(0, |(_, rest)| rest.len());
+        let is_longer = |row| decimals(row) > decimals(last).max(1) && number::is_number(self.text(row, column));
+        if last >= ROWS_TO_JUDGE_BY && (0..last).all(is_longer) {
+            let cause = "the file looks truncated: it ends in a number with fewer decimals than all those above. \
+                         If it is whole, end it with a line break";
+            return Err(self.error(last, column, cause));
+        }
+        Ok(())
     }
 
     /// The file that the table came from.

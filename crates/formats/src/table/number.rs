@@ -63,7 +63,9 @@ pub(super) fn read(cell: &str, marks: DecimalMarks) -> Reading {
     let sign = &cell[..cell.len() - digits.len()];
     for (mark, group, trusted) in [('.', ',', marks.point), (',', '.', marks.comma)] {
         let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
-        let is_group_mark = |c| c == group || GROUP_SPACES.contains(&c);
+        // One number has one kind of group mark, so the comma of `3 845,494` is a decimal mark.
+        let group_mark = whole.chars().find(|c| GROUP_SPACES.contains(c)).unwrap_or(group);
+        let is_group_mark = |c| c == group_mark;
         if whole.contains(is_group_mark) && !is_grouped(whole, is_group_mark) {
             continue;
         }

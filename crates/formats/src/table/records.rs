@@ -75,7 +75,7 @@ impl Records {
 }
 
 fn is_empty_or_rule(record: &csv::StringRecord) -> bool {
-    record.as_slice().chars().all(|c| c.is_whitespace() || "-=_:+*".contains(c))
+    record.as_slice().chars().all(|c| c.is_whitespace() || "-=_:+*`".contains(c))
 }
 
 fn collapse_spaces(body: &str) -> String {

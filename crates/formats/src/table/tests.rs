@@ -26,6 +26,8 @@ fn every_spelling_of_a_table_gives_the_same_numbers() {
         "| freq_mhz | temp_k |\n|---|---|\n| 50 | 4 498.25 |\n| 51.5 | -0.125 |\n",
         "\"freq_mhz\",\"temp_k\",\n\"50\",\"4,498.25\",\nfreq_mhz,temp_k,\n\"51.5\",\"-0.125\",\n",
         ",freq_mhz,temp_k,note\n0,50,4498.25,\"two\nlines\"\n1,51.5,-0.125,\n",
+        "```csv\nfreq_mhz,temp_k\nMHz,-\n50,4498.25\n51.5,-0.125\n```\n",
+        "freq_mhz;temp_k\n50;4 498,250\n51,5;-0,125\n",
         "freq_mhz temp_k\n50 4498,25\n51,5 -0,125\n",
     ];
     for text in spellings.map(str::as_bytes).into_iter().chain([&utf16[..]]) {
@@ -54,6 +56,15 @@ fn faults_are_named_with_their_place() {
         let error = columns(text).unwrap_err().to_string();
         assert!(error.contains(message), "{text:?} gave {error}");
     }
+}
+
+#[test]
+fn a_file_cut_within_its_last_number_is_refused() {
+    let whole: String = (50..80).map(|freq| format!("{freq},4498.125\n")).collect();
+    for cut in 2..10 {
+        assert!(parse(&whole[..whole.len() - cut]).unwrap_err().to_string().contains("truncated"), "{cut}");
+    }
+    assert!(parse(whole.trim_end()).is_ok() && parse(whole + "80,4498\n").is_ok());
 }
 
 #[test]

@@ -63,7 +63,7 @@ pub enum SpectraError {
         weight: f64,
     },
     /// No cell has a weight above 0.
-    #[error("every cell is flagged")]
+    #[error("every cell is flagged or empty")]
     AllFlagged,
     /// A template's regions do not add up to a positive temperature in some cell.
     #[error("the template is {value} K at {cell}; it must be finite and above 0 in every cell")]

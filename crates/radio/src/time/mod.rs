@@ -109,8 +109,17 @@ fn zone_hours(zone: &str) -> Option<f64> {
     Some(if sign == "-" { -offset } else { offset })
 }
 
-/// The hours in `H:MM` or `H:MM:SS.s`, as sidereal times are often written.
+/// The hours in `H:MM` or `H:MM:SS.s`, as sidereal times are often written. `AM` or `PM` may follow.
 pub fn clock_hours(text: &str) -> Option<f64> {
+    for (suffix, start) in [("AM", 0.0), ("am", 0.0), ("PM", 12.0), ("pm", 12.0)] {
+        if let Some(clock) = text.strip_suffix(suffix) {
+            return plain_clock_hours(clock.trim_end()).filter(|&hours| hours < 13.0).map(|hours| start + hours % 12.0);
+        }
+    }
+    plain_clock_hours(text)
+}
+
+fn plain_clock_hours(text: &str) -> Option<f64> {
     let (hours, rest) = text.split_once(':')?;
     let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "0"));
     let (hours, minutes, seconds): (u16, u8, f64) = (hours.parse().ok()?, minutes.parse().ok()?, seconds.parse().ok()?);
