@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use ndarray::{Array2, Axis};
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use spinflip_kernels::{Context, Matrices, Shape};
+use spinflip_kernels::Shape;
 use spinflip_samplers::{Failure, Model, Parameter, Prior};
 
 use super::Likelihood;
@@ -146,16 +146,12 @@ impl<'a> Member<'a> {
             None if self.likelihood == Likelihood::Modulated => self.problem.modulation().insert_axis(Axis(0)),
             None => Array2::zeros((0, minutes.len())),
             Some(shape) => {
-                let values = if shape == Shape::Periodic {
-                    vec![1.0, self.kernel_values(theta)[2], scale]
-                } else {
-                    vec![1.0, scale]
-                };
-                let kernel = Matrices::new(&shape.into(), minutes, &[Context::default()])
-                    .and_then(|mut matrices| matrices.matrix(&values, 0));
-                let kernel = kernel.expect("the times are finite and the scales positive");
+                let (length_min, smoothness) =
+                    if shape == Shape::Periodic { (self.kernel_values(theta)[2], scale) } else { (scale, 0.0) };
+                let mut lags = vec![0.0; minutes.len()];
                 low_rank(minutes.len(), |time, row| {
-                    row.iter_mut().zip(kernel.row(time)).for_each(|(out, value)| *out = *value)
+                    lags.iter_mut().zip(minutes).for_each(|(lag, other)| *lag = (other - minutes[time]).abs());
+                    shape.fill(1.0, length_min.recip(), smoothness, &lags, row);
                 })
             }
         };

@@ -30,16 +30,25 @@ struct Scatter {
 }
 
 impl Scatter {
-    /// Second differences in frequency, differenced again in time, leave almost nothing of a smooth systematic.
+    /// Differences in frequency, differenced again in time, leave almost nothing of a smooth systematic. The fourth
+    /// leaves least, but needs longer runs of unflagged cells than the second.
     fn measure(residual_k: ArrayView2<'_, f64>, weights: ArrayView2<'_, f64>) -> Self {
-        const STENCIL: [f64; 6] = [1.0, -2.0, 1.0, -1.0, 2.0, -1.0];
-        let window = (residual_k.nrows().min(2), 3);
+        let fourth = Self::through(&[1.0, -4.0, 6.0, -4.0, 1.0, -1.0, 4.0, -6.0, 4.0, -1.0], residual_k, weights);
+        if 4 * fourth.count > residual_k.len() {
+            return fourth;
+        }
+        Self::through(&[1.0, -2.0, 1.0, -1.0, 2.0, -1.0], residual_k, weights)
+    }
+
+    /// `stencil` covers two times, of which a single spectrum takes the first.
+    fn through(stencil: &[f64], residual_k: ArrayView2<'_, f64>, weights: ArrayView2<'_, f64>) -> Self {
+        let window = (residual_k.nrows().min(2), stencil.len() / 2);
         let (mut squares, mut ln_variances, mut count) = (0.0, 0.0, 0);
         Zip::from(residual_k.windows(window)).and(weights.windows(window)).for_each(|values, weights| {
-            let variance: f64 = weights.iter().zip(STENCIL).map(|(weight, factor)| factor * factor / weight).sum();
+            let variance: f64 = weights.iter().zip(stencil).map(|(weight, factor)| factor * factor / weight).sum();
             if variance.is_finite() {
                 squares +=
-                    values.iter().zip(STENCIL).map(|(value, factor)| value * factor).sum::<f64>().powi(2) / variance;
+                    values.iter().zip(stencil).map(|(value, factor)| value * factor).sum::<f64>().powi(2) / variance;
                 ln_variances += variance.ln();
                 count += 1;
             }

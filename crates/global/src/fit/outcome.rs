@@ -36,6 +36,8 @@ pub struct FittedModel {
     pub signal: SignalShape,
     /// The foreground's model.
     pub foreground: Foreground,
+    /// The number of its free indices, or of the terms in each polynomial.
+    pub foreground_parameters: usize,
     /// Whether each time had its own polynomial.
     pub per_time: bool,
     /// The receiver's temperature, if the noise followed the radiometer equation.
@@ -155,6 +157,7 @@ impl Fit {
             model: FittedModel {
                 signal: shape,
                 foreground: problem.foreground,
+                foreground_parameters: problem.design.width() - 1,
                 per_time: matches!(problem.sky, Sky::PerTime(_)),
                 receiver_k: problem.noise.receiver_k,
                 linearisation_shift_sd,
@@ -178,12 +181,26 @@ impl Fit {
         &self.members[self.best]
     }
 
+    /// The posterior mean of the noise in a cell of weight 1.
+    pub fn noise_k(&self) -> f64 {
+        self.samples.mean()[self.model.signal.parameter_names().len()]
+    }
+
     /// The root mean square, over the posterior and the channels, of the signal's distance from `truth` (eq. 18).
     pub fn rmse_k(&self, truth: &Signal) -> f64 {
+        self.rmse_of(&self.samples, truth)
+    }
+
+    /// [`rmse_k`](Self::rmse_k) under one likelihood alone.
+    pub fn member_rmse_k(&self, member: &MemberFit, truth: &Signal) -> f64 {
+        self.rmse_of(&member.posterior.samples, truth)
+    }
+
+    fn rmse_of(&self, samples: &Samples, truth: &Signal) -> f64 {
         let freq_mhz = &self.signal.freq_mhz;
         let (true_k, mut sample_k) = (truth.spectrum_k(freq_mhz), vec![0.0; freq_mhz.len()]);
-        let squares = self.samples.weights().iter().enumerate().map(|(sample, weight)| {
-            self.model.signal.with_values(self.samples.row(sample)).fill(freq_mhz, &mut sample_k);
+        let squares = samples.weights().iter().enumerate().map(|(sample, weight)| {
+            self.model.signal.with_values(samples.row(sample)).fill(freq_mhz, &mut sample_k);
             weight * sample_k.iter().zip(&true_k).map(|(found, truth)| (found - truth).powi(2)).sum::<f64>()
         });
         (squares.sum::<f64>() / freq_mhz.len() as f64).sqrt()

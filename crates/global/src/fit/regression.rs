@@ -34,6 +34,20 @@ pub struct Regression {
     pub sd_k: Vec<f64>,
 }
 
+impl Regression {
+    /// The channel of `data` that a regression at `freq_mhz` takes, unless that is outside their band.
+    pub fn nearest_channel(data: &Spectra, freq_mhz: f64) -> Result<usize, FitError> {
+        let channels = data.freq_mhz();
+        let (low_mhz, high_mhz) = (channels[0], channels[channels.len() - 1]);
+        let margin_mhz = (high_mhz - low_mhz) / channels.len() as f64;
+        if !(low_mhz - margin_mhz..=high_mhz + margin_mhz).contains(&freq_mhz) {
+            return Err(FitError::OutsideBand { freq_mhz, low_mhz, high_mhz });
+        }
+        let distance = |&channel: &usize| (channels[channel] - freq_mhz).abs();
+        Ok((0..channels.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are channels"))
+    }
+}
+
 /// A fitted kernel, as it is within one channel.
 #[derive(Clone, Debug)]
 pub(super) struct TimeKernel {
@@ -87,15 +101,7 @@ impl TimeKernel {
 
     pub fn regress(&self, residuals: &Spectra, freq_mhz: f64) -> Result<Regression, FitError> {
         let (channels, minutes) = (residuals.freq_mhz(), residuals.times().minutes());
-        let (low_mhz, high_mhz) = (channels[0], channels[channels.len() - 1]);
-        let margin_mhz = (high_mhz - low_mhz) / channels.len() as f64;
-        if !(low_mhz - margin_mhz..=high_mhz + margin_mhz).contains(&freq_mhz) {
-            return Err(FitError::OutsideBand { freq_mhz, low_mhz, high_mhz });
-        }
-        let distance = |&channel: &usize| (channels[channel] - freq_mhz).abs();
-        let channel =
-            (0..channels.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are channels");
-
+        let channel = Regression::nearest_channel(residuals, freq_mhz)?;
         let (values_k, weights) = (residuals.temperature_k(), residuals.weights());
         let used: Vec<usize> = (0..minutes.len()).filter(|&time| weights[[time, channel]] > 0.0).collect();
         let (mut data_time_min, mut residual_k, mut variances) = (Vec::new(), Vec::new(), Vec::new());

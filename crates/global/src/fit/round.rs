@@ -101,6 +101,16 @@ impl<'a> Runner<'a> {
         Ok(posterior)
     }
 
+    /// A rough posterior under `smooth`, the kernel that comes nearest to any systematic or none.
+    pub fn scout<'b>(&self, problem: &'b Problem, reach: Reach) -> Result<Sampled<'b>, FitError> {
+        let FitSettings { signal, priors, .. } = self.settings;
+        let parameters = Scales::new(problem).parameters(Likelihood::Smooth, *signal, reach, priors);
+        let member = Member::new(problem, Likelihood::Smooth, *signal, parameters);
+        let mut settings = self.evidence_only();
+        (settings.nested.live_points, settings.nested.importance, settings.nested.log_z_error) = (Some(80), false, 1e3);
+        Ok(Sampled { posterior: self.sample(&member, &settings, "scout")?, member, prior_weight: 1.0 })
+    }
+
     /// Settings for a run whose evidence alone is wanted, for a Bayes factor.
     pub fn evidence_only(&self) -> Settings {
         let mut settings = Settings { method: Method::Nested, ..self.settings.sampler.clone() };

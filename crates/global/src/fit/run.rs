@@ -42,6 +42,11 @@ pub fn fit(
     )?;
     let runner = Runner::new(settings, seed, watch);
     let (mut reach, mut warnings, mut pass) = (first_reach(settings, &problem), Vec::new(), 0);
+    // The first linear form of several indices is seldom good enough, and one short run costs less than a round.
+    if plan.len() > KERNELS.len() && matches!(problem.sky, Sky::Regions(_)) && problem.reference.len() > 1 {
+        let optimum = linearisation::optimum(&runner.scout(&problem, reach)?);
+        problem.linearise_at(optimum);
+    }
     loop {
         pass += 1;
         let mut round = Round::run(&runner, &problem, &plan, reach, &pass.to_string())?;

@@ -54,7 +54,7 @@ impl Verdict {
     /// One sentence each on the systematic, the signal and the fit.
     pub fn sentences(&self) -> Vec<String> {
         let stated = |claim: &str, factor: BayesFactor| {
-            format!("{claim} (ln K = {:.1} ± {:.1}).", factor.log_k, factor.log_k_err)
+            format!("{claim} (ln K = {:.2} ± {:.2}).", factor.log_k, factor.log_k_err)
         };
         let systematic = match self.systematic {
             Some(factor) if factor.is_significant() => stated("A systematic is present", factor),

@@ -63,23 +63,25 @@ fn check_list<T: PartialEq>(name: &'static str, list: &[T]) -> Result<(), SweepE
     if list.is_empty() || (0..list.len()).any(is_repeated) { Err(SweepError::List(name)) } else { Ok(()) }
 }
 
-impl Sweep {
-    /// A sweep over `observation`, which `settings.simulation` usually makes.
-    pub fn new(mut settings: SweepSettings, observation: Observation, seed: u64) -> Result<Self, SweepError> {
-        check_list("sets", &settings.sets)?;
-        check_list("likelihoods", &settings.likelihoods)?;
+impl SweepSettings {
+    /// The number of fits, if it is one that a sweep takes.
+    pub fn fit_count(&self) -> Result<usize, SweepError> {
+        check_list("sets", &self.sets)?;
+        check_list("likelihoods", &self.likelihoods)?;
         let size = |grid: RippleGrid| {
             grid.amplitudes_k.len() as f64 * grid.periods_mhz.len() as f64 * grid.phases_rad.len() as f64
         };
-        let cases: f64 = settings
-            .sets
-            .iter()
-            .map(|&set| settings.grid(set).map_or_else(|| settings.cases(set).len() as f64, size))
-            .sum();
-        let fits = cases * settings.repeats as f64 * settings.likelihoods.len() as f64;
-        if !(1.0..=MAX_FITS as f64).contains(&fits) {
-            return Err(SweepError::Size(fits));
-        }
+        let cases: f64 =
+            self.sets.iter().map(|&set| self.grid(set).map_or_else(|| self.cases(set).len() as f64, size)).sum();
+        let fits = cases * self.repeats as f64 * self.likelihoods.len() as f64;
+        if (1.0..=MAX_FITS as f64).contains(&fits) { Ok(fits as usize) } else { Err(SweepError::Size(fits)) }
+    }
+}
+
+impl Sweep {
+    /// A sweep over `observation`, which `settings.simulation` usually makes.
+    pub fn new(mut settings: SweepSettings, observation: Observation, seed: u64) -> Result<Self, SweepError> {
+        settings.fit_count()?;
         let SweepSettings { amplitudes_k, periods_mhz, phases_rad, .. } = &mut settings;
         for (name, axis) in [
             ("amplitudes_k", amplitudes_k.as_mut()),
@@ -155,6 +157,7 @@ impl Job for Sweep {
             likelihood,
             best: fit.best().likelihood,
             rmse_k: fit.rmse_k(&truth),
+            noise_k: fit.noise_k(),
             evidence: fit.evidence,
             recoveries: Recovery::of_signal(&fit, &truth),
             verdict: fit.verdict,

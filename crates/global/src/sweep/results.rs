@@ -70,6 +70,8 @@ pub struct SweepRow {
     pub best: Likelihood,
     /// The signal's error (eq. 18).
     pub rmse_k: f64,
+    /// The posterior mean of the noise in a cell of weight 1.
+    pub noise_k: f64,
     /// The evidence.
     pub evidence: Option<Evidence>,
     /// The signal's parameters.
@@ -80,6 +82,13 @@ pub struct SweepRow {
     pub calls: u64,
     /// Whether the sampler converged.
     pub converged: bool,
+}
+
+impl SweepRow {
+    /// The largest distance of a signal parameter's mean from the truth, in standard deviations.
+    pub fn worst_error_sd(&self) -> f64 {
+        self.recoveries.iter().filter_map(Recovery::error_sd).map(f64::abs).fold(0.0, f64::max)
+    }
 }
 
 /// How one likelihood did on one set.

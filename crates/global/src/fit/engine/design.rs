@@ -141,7 +141,7 @@ impl Design {
     }
 
     /// The columns that pass through the filter: the terms of either kind, and then the residual.
-    pub(super) fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.shared_terms() + self.per_time.nrows() + 1
     }
 

@@ -1,6 +1,6 @@
 //! Four time modes at once, in whatever vector instructions the processor has.
 
-use pulp::Simd;
+use pulp::{Arch, Simd, WithSimd};
 
 /// The number of time modes in a block.
 pub(super) const LANES: usize = 4;
@@ -23,6 +23,15 @@ impl Four {
     pub fn sum(self) -> f64 {
         (self.0[0] + self.0[2]) + (self.0[1] + self.0[3])
     }
+}
+
+/// Runs `work` with the widest vectors that a block fills.
+pub(super) fn dispatch<W: WithSimd>(work: W) -> W::Output {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        return Simd::vectorize(simd, work);
+    }
+    Arch::new().dispatch(work)
 }
 
 /// Arithmetic on [`Four`]. Callers must be inlined into a `pulp` dispatch, so they use loops and not closures.

@@ -24,13 +24,13 @@ pub(super) use process::Spectral;
 use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, Axis, aview1};
-use pulp::{Arch, Simd, WithSimd};
+use pulp::{Simd, WithSimd};
 use spinflip_kernels::exp_in_place;
 
 use crate::signal::Signal;
 use factor::{eliminate, eliminated_values};
 use filter::{Innovations, Inputs, weighted_gram};
-use lanes::{Four, LANES, Ops};
+use lanes::{Four, LANES, Ops, dispatch};
 use modes::COLUMNS;
 use process::Process;
 
@@ -117,7 +117,7 @@ impl Design {
         let mut ln_det = 0.0;
         if active > 0 {
             self.fill_envelope(point.amplitude_k / point.noise_k, point.envelope_index, &mut scratch.amplitude);
-            ln_det = Arch::new().dispatch(Filter { design: self, modes, spectral: point.spectral, active, scratch });
+            ln_det = dispatch(Filter { design: self, modes, spectral: point.spectral, active, scratch });
             if width == size {
                 scratch.gram.iter_mut().zip(&scratch.lane_grams).for_each(|(entry, lanes)| *entry += lanes.sum());
             } else {
