@@ -37,6 +37,11 @@ impl Report {
         Self::titled(job, &format!("spinflip {job}"), folder.into())
     }
 
+    /// A report for the warnings of work that comes before the run folder is taken.
+    pub(crate) fn unpublished() -> Self {
+        Self::new("", Path::new(""))
+    }
+
     fn titled(job: &str, title: &str, folder: PathBuf) -> Self {
         let (result, seconds, warnings, summary) = Default::default();
         Self { job: job.into(), folder, result, seconds, warnings, summary, converged: true, page: Page::new(title) }
@@ -139,6 +144,17 @@ impl Report {
         Ok(output)
     }
 
+    /// A [`part`](Self::part) that the terminal does not show.
+    pub fn unprinted_part(
+        &mut self,
+        name: &str,
+        title: &str,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let printed = self.summary.len();
+        self.part(name, title, work).inspect(|()| self.summary.truncate(printed))
+    }
+
     pub(super) fn conclude(&mut self, settings: &str, total: Duration) -> Result<()> {
         self.page.listing("Settings", settings);
         self.file(SETTINGS, settings)?;
@@ -167,7 +183,7 @@ impl Report {
         self.summary.iter().map(|line| format!("{line}\n")).collect()
     }
 
-    pub(super) fn warnings(&self) -> &[String] {
+    pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
