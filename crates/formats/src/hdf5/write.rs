@@ -90,11 +90,13 @@ impl Hdf5Writer {
     }
 }
 
-/// The type and bytes of a string or of one number. Strings have a fixed length, which PyTables needs.
+/// The type and bytes of a string or of one number. PyTables needs strings of a fixed length, and would take a
+/// terminating zero for a character.
 fn scalar(value: &Attribute) -> (DatatypeMessage, Vec<u8>) {
     match value {
         Attribute::Text(text) => {
-            (DatatypeMessage::fixed_string_utf8(text.len() as u32 + 1), [text.as_bytes(), &[0]].concat())
+            let bytes = if text.is_empty() { vec![0] } else { text.as_bytes().into() };
+            (DatatypeMessage::fixed_string_utf8(bytes.len() as u32), bytes)
         }
         Attribute::Integers(values) => (DatatypeMessage::i64_type(), values[0].to_le_bytes().into()),
         Attribute::Floats(values) => (DatatypeMessage::f64_type(), values[0].to_le_bytes().into()),
