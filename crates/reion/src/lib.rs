@@ -2,6 +2,8 @@
 
 mod density;
 mod error;
+#[cfg(feature = "figures")]
+pub mod figures;
 mod ionisation;
 mod lightcone;
 mod model;
@@ -13,5 +15,5 @@ pub use error::ReionError;
 pub use ionisation::{Coeval, ExcursionSet};
 pub use lightcone::{Epoch, LightCone, LightConeSettings, SkyCube, SkySettings};
 pub use model::{Model, Prior};
-pub use settings::{BoxSettings, check_memory};
+pub use settings::{BoxSettings, check_memory, cubic_cells};
 pub use spectra::{Design, LEAST_NEUTRAL_FRACTION, Spectra, SpectraJob, SpectraSettings, Spectrum, training_set};

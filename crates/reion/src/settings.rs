@@ -71,15 +71,19 @@ impl BoxSettings {
 
     /// About the most memory that drawing a density and ionising it takes.
     pub fn memory_bytes(&self) -> Result<f64, ReionError> {
-        let (grid, cell_count) = (self.grid()?, self.cells.pow(2) * self.depth_cells.unwrap_or(self.cells));
+        let grid = self.grid()?;
+        Ok(self.evolving_bytes(&grid) + self.ionising_bytes(&grid)?)
+    }
+
+    /// The memory of the initial conditions and particles from which a density on `grid` is made.
+    pub fn evolving_bytes(&self, grid: &PeriodicBox) -> f64 {
         // Two orders of modes, three displacements, one transform's input, and the particles' masses.
-        let particles = (cell_count * self.deposit.refinement().pow(3)) as f64;
-        Ok(7.0 * 4.0 * particles + self.ionising_bytes(&grid)?)
+        7.0 * 4.0 * grid.cell_count() as f64 * self.deposit.refinement().pow(3) as f64
     }
 
     /// The memory of the smoothed copies of a density, and of the boxes that each thread works in.
     pub fn ionising_bytes(&self, grid: &PeriodicBox) -> Result<f64, ReionError> {
-        let per_cell = 2 * radii_mpc(grid, self.max_bubble_mpc)?.len() + 20 + 8 * rayon::current_num_threads();
+        let per_cell = 2 * radii_mpc(grid, self.max_bubble_mpc)?.len() + 20 + 10 * rayon::current_num_threads();
         Ok(grid.cell_count() as f64 * per_cell as f64)
     }
 }
@@ -99,7 +103,7 @@ pub fn check_memory(bytes: f64, limit_gb: f64) -> Result<(), ReionError> {
 }
 
 /// The box of cubic cells whose first side is `side_mpc` long.
-pub(crate) fn cubic_cells(shape: [usize; 3], side_mpc: f64) -> Result<PeriodicBox, ReionError> {
+pub fn cubic_cells(shape: [usize; 3], side_mpc: f64) -> Result<PeriodicBox, ReionError> {
     if shape.iter().any(|&cells| cells < 4) {
         return Err(ReionError::Shape { shape, expected: "at least 4 on each side".into() });
     }

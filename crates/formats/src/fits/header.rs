@@ -40,6 +40,19 @@ impl Header {
         self.with(keyword, if value.is_finite() { Value::Float(value) } else { Value::Undefined })
     }
 
+    /// Adds celestial axes in the ICRS and any others, each as its type, its unit, and its reference pixel (counted
+    /// from 1), value and step.
+    pub fn with_world_axes(self, axes: &[(&str, &str, [f64; 3])]) -> Self {
+        let header =
+            self.with_text("RADESYS", "ICRS").with_text("ORIGIN", concat!("spinflip ", env!("CARGO_PKG_VERSION")));
+        (1..).zip(axes).fold(header, |header, (axis, &(kind, unit, [pixel, value, step]))| {
+            (header.with_text(&format!("CTYPE{axis}"), kind).with_text(&format!("CUNIT{axis}"), unit))
+                .with_number(&format!("CRPIX{axis}"), pixel)
+                .with_number(&format!("CRVAL{axis}"), value)
+                .with_number(&format!("CDELT{axis}"), step)
+        })
+    }
+
     /// Adds an integer.
     pub fn with_integer(self, keyword: &str, value: i64) -> Self {
         self.with(keyword, Value::Integer(value))

@@ -25,7 +25,7 @@ pub enum Precision {
 pub fn write_image(
     path: &Path,
     header: &Header,
-    pixels: ArrayViewD<f64>,
+    pixels: ArrayViewD<impl Copy + Into<f64>>,
     precision: Precision,
 ) -> Result<(), FormatError> {
     let axes: Vec<usize> = pixels.shape().iter().rev().copied().collect();
@@ -33,8 +33,8 @@ pub fn write_image(
         let bitpix = if precision == Precision::Single { -32 } else { -64 };
         let mut writer = ImageWriter::primary(file, bitpix, &axes, &header.cards)?;
         match precision {
-            Precision::Single => writer.write_iter(pixels.iter().map(|&pixel| pixel as f32))?,
-            Precision::Double => writer.write_iter(pixels.iter().copied())?,
+            Precision::Single => writer.write_iter(pixels.iter().map(|&pixel| pixel.into() as f32))?,
+            Precision::Double => writer.write_iter(pixels.iter().map(|&pixel| -> f64 { pixel.into() }))?,
         }
         writer.finish().map(drop)
     })

@@ -11,13 +11,21 @@ const SLAB_PLANES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Deposit {
     /// Eight particles to a cell, each with its own displacement, and the cloud-in-cell window divided out. The
-    /// power is right up to 0.7 of the Nyquist wavenumber.
+    /// power is right to a few per cent up to 3/4 of the Nyquist wavenumber.
     #[serde(rename = "corrected")]
     Corrected,
     /// As 21cmFAST: 27 particles to a cell share one smoothed displacement, and the window stays in. Half of the
     /// power is lost by half of the Nyquist wavenumber.
     #[serde(rename = "21cmfast")]
     Like21cmFast,
+}
+
+impl std::str::FromStr for Deposit {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(&text.to_lowercase()))
+    }
 }
 
 impl Deposit {

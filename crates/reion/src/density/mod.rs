@@ -52,6 +52,11 @@ impl Density {
         &self.overdensity
     }
 
+    /// δ with the box's shape.
+    pub fn view(&self) -> ArrayView3<'_, f32> {
+        ArrayView3::from_shape(self.grid.shape(), &self.overdensity).expect("there is one value for each cell")
+    }
+
     /// Gives row-major `values` the shape of this box.
     pub(crate) fn shaped(&self, values: Vec<f32>) -> Array3<f32> {
         Array3::from_shape_vec(self.grid.shape(), values).expect("there is one value for each cell")

@@ -59,7 +59,7 @@ fn a_plane_wave_collapses_as_zeldovich_found() {
         let linear = Array3::from_shape_fn(shape, |index| 2.0 * (k * (0.5 * along(index) - 0.25)).cos() as f32);
         let initial = InitialConditions::from_linear(linear.view(), shape[0] as f64, Deposit::Corrected, &cosmology);
         let density = initial.unwrap().density_at(9.0).unwrap();
-        let field = density.shaped(density.overdensity.clone());
+        let field = density.view();
         for (n, expected) in [(1.0, a - a.powi(3) / 8.0), (2.0, a * a - a.powi(4) / 3.0)] {
             let terms = field.indexed_iter().map(|(index, &delta)| f64::from(delta) * (n * k * along(index)).cos());
             let found = 2.0 * terms.sum::<f64>() / field.len() as f64;

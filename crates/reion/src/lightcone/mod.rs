@@ -184,6 +184,11 @@ impl LightCone {
 }
 
 impl LightConeSettings {
+    /// `sky` with its band made explicit. A light-cone built for that band reaches up to a slice beyond it.
+    pub fn sky_in_band(&self) -> SkySettings {
+        SkySettings { freq_range_mhz: Some(self.band_hz().map(|hz| hz / 1e6)), ..self.sky.clone() }
+    }
+
     fn band_hz(&self) -> [f64; 2] {
         self.sky.freq_range_mhz.unwrap_or(DEFAULT_BAND_MHZ).map(|mhz| 1e6 * mhz)
     }

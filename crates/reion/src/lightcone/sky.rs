@@ -64,6 +64,17 @@ pub(super) struct Layout {
     tiles: f64,
 }
 
+impl SkyCube {
+    /// The mean and the standard deviation of each channel.
+    pub fn channel_moments_mk(&self) -> Vec<[f64; 2]> {
+        let moments = |image: ndarray::ArrayView2<'_, f32>| {
+            let image = image.mapv(f64::from);
+            [image.sum() / image.len() as f64, image.std(0.0)]
+        };
+        self.brightness_mk.outer_iter().map(moments).collect()
+    }
+}
+
 impl SkySettings {
     pub(super) fn layout(
         &self,

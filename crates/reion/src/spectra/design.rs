@@ -23,6 +23,14 @@ pub enum Design {
     Hypercube,
 }
 
+impl std::str::FromStr for Design {
+    type Err = serde::de::value::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(serde::de::value::StrDeserializer::new(&text.to_lowercase()))
+    }
+}
+
 impl Design {
     /// The models to try. Row `i` takes the first of `i`, `i + count`, `i + 2 count`, … that is not ionised throughout.
     pub(super) fn candidates(self, prior: &Prior, count: usize, set: &ExcursionSet, seed: u64) -> Vec<Model> {

@@ -16,7 +16,7 @@ pub use settings::SpectraSettings;
 
 use self::settings::{MAX_MODELS, resolved_k};
 use crate::error::check_range;
-use crate::ionisation::BATCH_MODELS;
+use crate::ionisation::{BATCH_MODELS, Means};
 use crate::{Density, ExcursionSet, InitialConditions, Model, ReionError, check_memory};
 
 /// A drawn model that leaves less neutral gas is left out: its spectrum is the shot noise of a few cells.
@@ -130,6 +130,29 @@ impl SpectraJob {
     pub fn excursion_set(&self) -> &ExcursionSet {
         &self.set
     }
+
+    /// The spectrum of any one model, on this density and in these bins.
+    pub fn spectrum_of(&self, model: Model) -> Result<Spectrum, ReionError> {
+        model.check()?;
+        let (mut brightness_mk, mut modes) = self.buffers();
+        let means = self.set.bubbles(&[model]).fill_brightness(0, &mut brightness_mk);
+        Ok(self.measure(model, means, &brightness_mk, &mut modes))
+    }
+
+    fn buffers(&self) -> (Vec<f32>, Vec<Complex32>) {
+        (vec![0.0; self.set.density().overdensity().len()], vec![Complex32::ZERO; self.fft.spectrum_len()])
+    }
+
+    fn measure(&self, model: Model, means: Means, brightness_mk: &[f32], modes: &mut [Complex32]) -> Spectrum {
+        self.fft.forward(brightness_mk, modes);
+        Spectrum {
+            model,
+            mean_xhi: means.neutral_fraction,
+            mean_tb_mk: means.brightness_mk,
+            zeta_fcoll: means.photons,
+            delta2_mk2: self.estimator.estimate(modes),
+        }
+    }
 }
 
 impl Job for SpectraJob {
@@ -146,8 +169,7 @@ impl Job for SpectraJob {
     }
 
     fn run_task(&self, index: usize) -> Result<Vec<Spectrum>, ReionError> {
-        let mut brightness_mk = vec![0.0; self.set.density().overdensity().len()];
-        let mut modes = vec![Complex32::ZERO; self.fft.spectrum_len()];
+        let (mut brightness_mk, mut modes) = self.buffers();
         let mut rows = Vec::new();
         let mut pending: Vec<usize> = (index * BATCH_MODELS..self.row_count).take(BATCH_MODELS).collect();
         while !pending.is_empty() {
@@ -159,14 +181,7 @@ impl Job for SpectraJob {
                     pending.extend(Some(candidate + self.row_count).filter(|&next| next < self.candidates.len()));
                     continue;
                 }
-                self.fft.forward(&brightness_mk, &mut modes);
-                rows.push(Spectrum {
-                    model: models[place],
-                    mean_xhi: means.neutral_fraction,
-                    mean_tb_mk: means.brightness_mk,
-                    zeta_fcoll: means.photons,
-                    delta2_mk2: self.estimator.estimate(&modes),
-                });
+                rows.push(self.measure(models[place], means, &brightness_mk, &mut modes));
             }
         }
         Ok(rows)

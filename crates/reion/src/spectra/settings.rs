@@ -11,7 +11,7 @@ use crate::settings::REDSHIFTS;
 use crate::{BoxSettings, Prior, ReionError};
 
 /// The most models in one set.
-pub(super) const MAX_MODELS: f64 = 1e6;
+pub(super) const MAX_MODELS: f64 = 2e5;
 const DEFAULT_BINS: f64 = 12.0;
 /// In h/Mpc. The first and last bins' modes then lie at 0.05 and 1.5 on average.
 const TRAINING_RANGE: [f64; 2] = [0.045, 1.7];

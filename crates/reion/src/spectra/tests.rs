@@ -32,8 +32,7 @@ fn a_balanced_set_spreads_over_reionisation_where_a_hypercube_does_not() {
 fn a_model_does_not_depend_on_those_computed_with_it() {
     let job = SpectraJob::new(&small(20), None, None, 2, &Silent).unwrap();
     for row in spinflip_tasks::run(&job, &Silent).unwrap().rows {
-        let alone = job.excursion_set().coeval(&row.model).unwrap().brightness_mk;
-        assert_eq!(job.estimator.estimate(&job.fft.spectrum_of(alone.as_slice().unwrap())), row.delta2_mk2);
+        assert_eq!(job.spectrum_of(row.model).unwrap(), row);
     }
 }
 

@@ -1,26 +1,143 @@
 //! The `reion` commands.
 
+mod inputs;
+mod lightcone;
+mod spectra;
+mod spectra_report;
+
 use std::path::Path;
 
+use spinflip_cosmology::{Cosmology, freq_hz_of};
+use spinflip_formats::hdf5::{Hdf5File, is_hdf5};
+use spinflip_formats::lightcone::{LightConeFile, is_lightcone};
+use spinflip_formats::npy;
+use spinflip_reion::{BoxSettings, Deposit, ReionError};
+
 use super::info::Description;
-use crate::Result;
+use crate::flags::set;
+use crate::run::Report;
 use crate::settings::Template;
+use crate::{Error, Result};
 
 /// The jobs that `spinflip init` knows.
-pub const JOBS: &[Template] = &[];
+pub const JOBS: &[Template] = &[Template::of::<spectra::Settings>(), Template::of::<lightcone::Settings>()];
+
+/// Above this redshift the gas may not yet be far hotter than the CMB.
+const HEATED_REDSHIFT: f64 = 11.0;
+const T_STAR_NOTE: &str =
+    "t_star has no effect: only heating and recombinations depend on it, and neither is simulated.";
 
 /// The subcommands.
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// 21-cm power spectra of many astrophysical models, such as a training set for `vae train`
+    Spectra(spectra::Args),
+    /// A brightness-temperature cube in (deg, deg, MHz), simulated or resampled from a file
+    Lightcone(lightcone::Args),
+}
 
 impl Command {
     /// Carries out the command.
     pub fn run(self) -> Result<()> {
-        match self {}
+        match self {
+            Self::Spectra(args) => args.run(),
+            Self::Lightcone(args) => args.run(),
+        }
+    }
+}
+
+/// The flags of the simulated box.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Box")]
+struct BoxFlags {
+    /// The comoving side of the box, in Mpc without h [default: 256; a .npy file needs its own]
+    #[arg(long, value_name = "L")]
+    box_mpc: Option<f64>,
+    /// Cells along each side of a drawn box [default: 128]
+    #[arg(long, value_name = "N")]
+    cells: Option<usize>,
+    /// How particles become a density: with the window removed, or as in 21cmFAST [default: corrected]
+    #[arg(long, value_name = "corrected|21cmfast")]
+    deposit: Option<Deposit>,
+    /// planck18, planck15, or changes to one such as planck18,h=0.7 [default: h=0.6736,omega_m=0.31,omega_b=0.0493,n_s=0.9649,sigma_8=0.811]
+    #[arg(long, value_name = "NAME")]
+    cosmology: Option<Cosmology>,
+    /// A job that would need more memory is refused [default: 8]
+    #[arg(long, value_name = "GB")]
+    max_memory_gb: Option<f64>,
+}
+
+impl BoxFlags {
+    /// `file_side_mpc` is the setting for the side of a box that comes from a file, if one does.
+    fn apply(&self, volume: &mut BoxSettings, file_side_mpc: Option<&mut Option<f64>>) -> Result<()> {
+        match file_side_mpc {
+            Some(_) if self.cells.is_some() => {
+                return Err(Error::bad_input("--cells is for a drawn box; a file's cells are used as they are"));
+            }
+            Some(side_mpc) => set(side_mpc, self.box_mpc),
+            None => set(&mut volume.side_mpc, self.box_mpc),
+        }
+        set(&mut volume.cells, self.cells);
+        set(&mut volume.deposit, self.deposit);
+        set(&mut volume.cosmology, self.cosmology);
+        set(&mut volume.max_memory_gb, self.max_memory_gb);
+        Ok(())
+    }
+}
+
+/// The box's defaults as commented TOML, under the name of their table.
+fn box_template(table: &str) -> String {
+    format!("\n[{table}]\n{}", include_str!("../../../assets/settings/reion-box.toml"))
+}
+
+impl From<ReionError> for Error {
+    fn from(error: ReionError) -> Self {
+        if let ReionError::Cancelled(cancelled) = error { cancelled.into() } else { Self::bad_input(error) }
+    }
+}
+
+fn warn_of_heating(report: &mut Report, redshift: f64) {
+    if redshift > HEATED_REDSHIFT {
+        report.warn(format!(
+            "the gas is taken to be far hotter than the CMB, which is doubtful at z = {redshift:.1}: above z = \
+             {HEATED_REDSHIFT} heating matters, and it is not simulated"
+        ));
     }
 }
 
 /// What `spinflip info` says of a file, if it is of one of these commands' kinds.
-pub fn describe(_path: &Path) -> Result<Option<Description>> {
-    Ok(None)
+pub fn describe(path: &Path) -> Result<Option<Description>> {
+    let of_shape = |kind, shape: &[usize]| {
+        Description::new(kind)
+            .with("shape", shape)
+            .with("cells", shape.iter().map(|&n| n as u64).fold(1, u64::saturating_mul))
+    };
+    if inputs::is_npy(path) {
+        let shape = npy::shape(path)?;
+        if shape.len() != 3 || shape.contains(&0) {
+            return Ok(None);
+        }
+        let field = npy::read_f32(path)?;
+        let finite = || field.iter().map(|&value| f64::from(value)).filter(|value| value.is_finite());
+        let count = finite().count();
+        let description = of_shape("box", &shape)
+            .with("mean", finite().sum::<f64>() / count as f64)
+            .with("range", finite().reduce(f64::min).zip(finite().reduce(f64::max)))
+            .with("not_finite", field.len() - count);
+        return Ok(Some(description));
+    }
+    if !is_hdf5(path) || !is_lightcone(&Hdf5File::open(path)?) {
+        return Ok(None);
+    }
+    let file = LightConeFile::open(path)?;
+    let (cosmology, distances_mpc) = inputs::geometry(&file, path)?;
+    let ends = [distances_mpc.first(), distances_mpc.last()].map(|end| cosmology.redshift_at_mpc(*end?));
+    let [Some(near), Some(far)] = ends else { return Err(Error::bad_file(path, ReionError::Distances)) };
+    let description = of_shape("lightcone", &file.shape)
+        .with("channels", file.shape[2])
+        .with("cell_mpc", file.cell_mpc)
+        .with("redshift_range", [near, far])
+        .with("freq_range_mhz", [far, near].map(|z| freq_hz_of(z) / 1e6))
+        .with("h", file.h);
+    Ok(Some(description))
 }
