@@ -30,7 +30,8 @@ fn fields(criterion: &mut Criterion, cells: usize) {
     let sky = SkySettings { fov_deg: Some(4.0), pixels: Some(512), ..SkySettings::default() };
     let view = LightConeSettings { sky, ..LightConeSettings::default() };
     let cone = LightCone::from_box(boxes().brightness_mk.view(), volume.side_mpc, &view).unwrap();
-    group.bench_function("resampling to 512 pixels", |bencher| bencher.iter(|| cone.resample(&view.sky_in_band(), 8.0)));
+    group
+        .bench_function("resampling to 512 pixels", |bencher| bencher.iter(|| cone.resample(&view.sky_in_band(), 8.0)));
 
     group.throughput(Throughput::Elements(settings.count as u64));
     group.bench_function("16 models' spectra", |bencher| bencher.iter(|| job.run_task(black_box(0))));

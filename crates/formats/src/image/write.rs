@@ -25,20 +25,12 @@ pub fn write_images(path: &Path, images: &[Image]) -> Result<(), FormatError> {
         return Err(FormatError::invalid(path, "the images' frequencies are not evenly spaced"));
     }
     let (centre, pixel_deg) = ((first.field().pixels / 2 + 1) as f64, first.pixel_rad.to_degrees());
-    let axes = [
-        ("RA---SIN", "deg", centre, first.ra_deg, -pixel_deg),
-        ("DEC--SIN", "deg", centre, first.dec_deg, pixel_deg),
-        ("FREQ", "Hz", 1.0, first.freq_hz, step_hz),
-        ("STOKES", "", 1.0, 1.0, 1.0),
-    ];
-    let mut header = (Header::new().with_text("BUNIT", &first.unit.to_string()).with_text("RADESYS", "ICRS"))
-        .with_text("ORIGIN", concat!("spinflip ", env!("CARGO_PKG_VERSION")));
-    for (axis, (kind, unit, pixel, value, step)) in (1..).zip(axes) {
-        header = (header.with_text(&format!("CTYPE{axis}"), kind).with_text(&format!("CUNIT{axis}"), unit))
-            .with_number(&format!("CRPIX{axis}"), pixel)
-            .with_number(&format!("CRVAL{axis}"), value)
-            .with_number(&format!("CDELT{axis}"), step);
-    }
+    let mut header = Header::new().with_text("BUNIT", &first.unit.to_string()).with_world_axes(&[
+        ("RA---SIN", "deg", [centre, first.ra_deg, -pixel_deg]),
+        ("DEC--SIN", "deg", [centre, first.dec_deg, pixel_deg]),
+        ("FREQ", "Hz", [1.0, first.freq_hz, step_hz]),
+        ("STOKES", "", [1.0; 3]),
+    ]);
     if let Some(count) = first.visibility_count {
         header = header.with_number("WSCENVIS", count);
     }

@@ -25,7 +25,7 @@ pub struct SkySettings {
     pub channel_khz: f64,
     /// The side of the field. The default is the box's own at its far face; over a wider field the box is tiled.
     pub fov_deg: Option<f64>,
-    /// Pixels along that side. The default gives one to each cell of the far face.
+    /// Pixels along that side. The default gives two to each cell; with one, the blur would beat across the field.
     pub pixels: Option<usize>,
     /// Right ascension of the central pixel.
     pub ra_deg: f64,
@@ -101,7 +101,7 @@ impl SkySettings {
         let box_rad = cell_rad * cells[0].min(cells[1]) as f64;
         let field_rad = self.fov_deg.map_or(box_rad, f64::to_radians);
         check_range("fov_deg", self.fov_deg.unwrap_or(field_rad.to_degrees()), 0.001..=MAX_FIELD_DEG)?;
-        let pixels = self.pixels.unwrap_or(((field_rad / cell_rad).round() as usize).max(2));
+        let pixels = self.pixels.unwrap_or(((2.0 * field_rad / cell_rad).round() as usize).max(2));
         check_range("pixels", pixels as f64, 2.0..=1e5)?;
         let pixel_rad = field_rad / pixels as f64;
         Ok(Layout { low_hz, width_hz, channels, pixels, pixel_rad, tiles: field_rad / box_rad })

@@ -28,18 +28,19 @@ pub fn is_npy(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
 }
 
-/// One model for each row. `t_star` may be absent, and other columns are ignored.
+/// One model for each row. `t_star` may be absent or empty, and other columns are ignored.
 pub fn read_models(path: &Path) -> Result<Vec<Model>> {
     let table = Table::read(path)?;
     let mut columns = COLUMNS.iter().map(|names| table.require(names)).collect::<Result<Vec<_>, _>>()?;
     columns.extend(table.find(&["t_star"])?);
-    if table.row_count() == 0 {
-        return Err(Error::bad_file(path, "the table lists no model"));
-    }
     let model_of = |row: usize| {
         let mut values = Model::default().values();
         for (parameter, &column) in columns.iter().enumerate() {
-            values[parameter] = table.number(row, column)?;
+            values[parameter] = if parameter < COLUMNS.len() {
+                table.number(row, column)?
+            } else {
+                table.optional_number(row, column)?.unwrap_or(values[parameter])
+            };
             Model::from_values(values).check().map_err(|error| table.error(row, column, error))?;
         }
         Ok(Model::from_values(values))

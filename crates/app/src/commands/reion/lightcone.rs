@@ -53,7 +53,7 @@ pub struct Args {
     /// The side of the field in degrees; the box is tiled over a field wider than itself [default: the box's]
     #[arg(long, visible_alias = "fov-deg", value_name = "DEG")]
     fov: Option<f64>,
-    /// Pixels along that side [default: one for each cell]
+    /// Pixels along that side [default: two for each cell]
     #[arg(long, value_name = "N")]
     pixels: Option<usize>,
     /// Right ascension of the centre [default: 0]
