@@ -1,34 +1,41 @@
-//! The Matérn correlation of any order.
+//! The Matérn correlation of any order, as a mixture of squared exponentials.
+//!
+//! 2^(1-η) x^η K_η(x) / Γ(η), with x = r √(2η), is the mean of exp(-r²/2t) over a gamma distribution of t with
+//! shape η and mean 1. The trapezoid rule in ln t is exact to rounding with some 60 terms. Unlike the Bessel
+//! function, they vectorise and cannot overflow.
 
-use num_complex::Complex64;
+/// A term under exp(-this) is lost in rounding.
+const NEGLIGIBLE: f64 = 40.0;
 
-/// m(x) = 2^(1-η) x^η K_η(x) / Γ(η) at the orders η and η + 1.
-///
-/// K_η overflows at high orders, so the two lowest orders with the same fractional part are raised by
-/// m_(η+1) = m_η + x² m_(η-1) / (4η(η-1)), all of whose terms are positive.
-pub(super) fn matern_and_next(order: f64, x: f64) -> (f64, f64) {
-    if x < 1e-100 {
-        return (1.0, 1.0);
-    }
-    if x > 700.0 {
-        return (0.0, 0.0);
-    }
-    let steps = order.ceil() - 1.0;
-    let lowest = order - steps;
-    let mut pair = if lowest == 0.5 {
-        ((-x).exp(), (1.0 + x) * (-x).exp())
-    } else {
-        (from_bessel(lowest, x), from_bessel(lowest + 1.0, x))
-    };
-    for step in 0..steps as u32 {
-        let lower = lowest + f64::from(step);
-        pair = (pair.1, pair.1 + x * x * pair.0 / (4.0 * lower * (lower + 1.0)));
-    }
-    pair
+/// The terms (w, a) of Σ w exp(-a r²), for any r from `least_r` upwards.
+pub(super) struct Mixture {
+    order: f64,
+    step: f64,
+    /// The weight at t = 1, where it peaks.
+    peak: f64,
+    least_r: f64,
 }
 
-fn from_bessel(order: f64, x: f64) -> f64 {
-    let scaled = complex_bessel::besselk_scaled(order, Complex64::new(x, 0.0))
-        .expect("K is finite for orders up to 2 and arguments from 1e-100 to 700");
-    2.0 * (0.5 * x).powf(order) * scaled.re * (-x).exp() / libm::tgamma(order)
+impl Mixture {
+    pub fn new(order: f64, least_r: f64) -> Self {
+        let mut mixture = Self { order, step: (16.0 + 2.5 * order).sqrt().recip(), peak: 1.0, least_r: 0.0 };
+        mixture.peak = if order < 5.0 {
+            mixture.step * (order * (order.ln() - 1.0)).exp() / libm::tgamma(order)
+        } else {
+            // The closed form loses digits here, and the tails are short.
+            mixture.terms().map(|(weight, _)| weight).sum::<f64>().recip()
+        };
+        Self { least_r, ..mixture }
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = (f64, f64)> {
+        let term = |node: i32| {
+            let ln_t = self.step * f64::from(node);
+            let t = ln_t.exp();
+            let (fall, rate) = (self.order * (t - 1.0 - ln_t), 0.5 / t);
+            let matters = fall < NEGLIGIBLE && (node >= 0 || rate * self.least_r.max(1e-150).powi(2) < NEGLIGIBLE);
+            matters.then(|| (self.peak * (-fall).exp(), rate))
+        };
+        (0..).map_while(term).chain((1..).map(|node| -node).map_while(term))
+    }
 }

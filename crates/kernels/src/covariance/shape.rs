@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::matern::matern_and_next;
+use super::matern::Mixture;
 use crate::{Domain, ParamSpec, exp};
 
 /// A correlation as a function of r, the lag over the length scale or period.
@@ -66,6 +66,7 @@ impl Shape {
                 Self::Matern(2.5) => {
                     each(variance, rate * 5f64.sqrt(), lags, out, |x| (1.0 + x + x * x / 3.0) * exp(-x));
                 }
+                Self::Matern(order) => fill_matern(order, variance, rate, lags, out),
                 _ => each(variance, rate, lags, out, |r| self.correlation(r, own)),
             },
         );
@@ -74,7 +75,7 @@ impl Shape {
     fn correlation(self, r: f64, own: f64) -> f64 {
         match self {
             Self::SquaredExponential => exp(-0.5 * r * r),
-            Self::Matern(order) => matern_and_next(order, r * (2.0 * order).sqrt()).0,
+            Self::Matern(_) => unreachable!("a Matérn kernel is summed over all its lags at once"),
             Self::RationalQuadratic => exp(-own * (0.5 * r * r / own).ln_1p()),
             Self::Periodic => exp(-2.0 * ((PI * r).sin() / own).powi(2)),
             Self::Cosine => (TAU * r).cos(),
@@ -87,9 +88,10 @@ impl Shape {
     pub(super) fn by_ln_r(self, r: f64, own: f64) -> f64 {
         match self {
             Self::SquaredExponential => -r * r * self.correlation(r, own),
+            Self::Matern(_) if r == 0.0 => 0.0,
             Self::Matern(order) => {
-                let (this, next) = matern_and_next(order, r * (2.0 * order).sqrt());
-                2.0 * order * (this - next)
+                let term = |(weight, rate): (f64, f64)| weight * rate * r * r * exp(-rate * r * r);
+                -2.0 * Mixture::new(order, r).terms().map(term).sum::<f64>()
             }
             Self::RationalQuadratic => -r * r / (1.0 + 0.5 * r * r / own) * self.correlation(r, own),
             Self::Periodic => -TAU * r * (TAU * r).sin() / (own * own) * self.correlation(r, own),
@@ -109,5 +111,19 @@ impl Shape {
             _ => 0.0,
         };
         of_logarithm * self.correlation(r, own)
+    }
+}
+
+#[inline(always)]
+fn fill_matern(order: f64, variance: f64, rate: f64, lags: &[f64], out: &mut [f64]) {
+    let least_lag = lags.iter().copied().filter(|&lag| lag > 0.0).fold(f64::INFINITY, f64::min);
+    out.fill(0.0);
+    for (weight, decay) in Mixture::new(order, rate * least_lag).terms() {
+        for (out, lag) in out.iter_mut().zip(lags) {
+            *out += weight * exp(-decay * (rate * lag) * (rate * lag));
+        }
+    }
+    for (out, lag) in out.iter_mut().zip(lags) {
+        *out = if rate * lag == 0.0 { variance } else { variance * *out };
     }
 }

@@ -14,12 +14,19 @@ fn largest(matrix: &Array2<f64>) -> f64 {
     matrix.fold(0.0, |largest, value| value.abs().max(largest))
 }
 
-/// Eq. 4.3 as a mixture of squared exponentials over a gamma distribution, which needs no Bessel function.
-fn matern_by_quadrature(order: f64, r: f64) -> f64 {
-    let step = 0.005;
-    let density = |ln_t: f64| order * ln_t - ln_t.exp() - libm::lgamma(order);
-    let integrand = |ln_t: f64| (density(ln_t) - 0.5 * order * r * r / ln_t.exp()).exp();
-    (-6000..2000).map(|index| step * integrand(step * f64::from(index))).sum()
+/// 2^(1-η) x^η K_η(x) / Γ(η). K_η overflows at high orders, which are reached by its recurrence.
+fn matern_by_bessel(order: f64, r: f64) -> f64 {
+    let x = r * (2.0 * order).sqrt();
+    let direct = |order: f64| {
+        let scaled = complex_bessel::besselk_scaled(order, x.into()).unwrap().re;
+        2.0 * (0.5 * x).powf(order) * scaled * (-x).exp() / libm::tgamma(order)
+    };
+    let lowest = order - (order.ceil() - 1.0);
+    let raise = |(this, next): (f64, f64), step: u32| {
+        let order = lowest + f64::from(step);
+        (next, next + x * x * this / (4.0 * order * (order + 1.0)))
+    };
+    (0..order.ceil() as u32 - 1).fold((direct(lowest), direct(lowest + 1.0)), raise).0
 }
 
 proptest! {
@@ -67,11 +74,11 @@ fn shapes_have_their_formulas() {
 }
 
 #[test]
-fn matern_of_any_order_matches_its_integral() {
-    for order in [0.05, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 3.5, 7.3, 200.0, 1000.0] {
-        for r in [1e-4, 0.3, 1.0, 4.0, 1e4] {
+fn matern_of_any_order_matches_its_bessel_function() {
+    for order in [0.05, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 3.5, 4.9, 7.3, 200.0, 1000.0] {
+        for r in [1e-30, 1e-4, 0.3, 1.0, 4.0, 1e4] {
             let found = at_lag(&Shape::Matern(order).into(), &[1.0, 1.0], r);
-            assert!((found - matern_by_quadrature(order, r)).abs() < 1e-11, "order {order} at {r}: {found}");
+            assert!((found - matern_by_bessel(order, r)).abs() < 1e-13, "order {order} at {r}: {found}");
         }
     }
 }
