@@ -31,9 +31,6 @@ pub struct TrainKernel {
     /// The kernels to make
     #[arg(long, value_delimiter = ',', default_value = "7,8,9,10,11")]
     redshifts: Vec<u8>,
-    /// Passes over the spectra
-    #[arg(long, default_value_t = 20_000)]
-    epochs: usize,
     /// A folder that keeps this seed's spectra, so that they are simulated only once
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
@@ -74,7 +71,7 @@ impl TrainKernel {
         let delta2 = spectra.delta2_mk2();
         let source = format!("spinflip reion spectra --redshift {redshift} --count {count} --seed {seed}");
         let set = TrainingSet { k_h_mpc: &spectra.k, delta2: delta2.view(), redshift: Some(redshift), source: &source };
-        let trained = train(&set, &TrainSettings { epochs: self.epochs, ..Default::default() }, seed, &Silent)?;
+        let trained = train(&set, &TrainSettings::default(), seed, &Silent)?;
         let assets = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/kernels/assets");
         write(&self.out.as_ref().unwrap_or(&assets).join(format!("vae-z{redshift}.json")), &trained.vae.to_json())?;
         Ok(trained.training)

@@ -72,6 +72,17 @@ proptest! {
 }
 
 #[test]
+fn each_redshift_gets_its_own_kernel_and_none_beyond_the_range() {
+    for (redshift, trained_at) in [(7.0, 7.0), (7.6, 8.0), (9.4, 9.0), (10.0, 10.0), (11.0, 11.0)] {
+        let provenance = Vae::built_in(redshift).unwrap().provenance().clone();
+        let Training { settings, errors, pca_errors, .. } = provenance.training.unwrap();
+        assert_eq!((provenance.redshift, settings), (Some(trained_at), TrainSettings::default()));
+        assert!(errors.median < 0.03 && errors.median < pca_errors.median);
+    }
+    assert!([6.9, 11.1, f64::NAN].into_iter().all(|redshift| Vae::built_in(redshift).is_none()));
+}
+
+#[test]
 fn damaged_and_newer_files_name_their_cause() {
     let with = |pointer: &str, value: Value| {
         let mut file = power_law_file();
@@ -110,7 +121,7 @@ fn bumps(count: usize) -> Array2<f64> {
 
 fn trained(spectra: &Array2<f64>, epochs: usize, monitor: &dyn Monitor) -> Result<Trained, VaeError> {
     let set = TrainingSet { k_h_mpc: &K, delta2: spectra.view(), redshift: Some(9.0), source: "bumps" };
-    train(&set, &TrainSettings { epochs, ..Default::default() }, 1, monitor)
+    train(&set, &TrainSettings { epochs, optimiser: Optimiser::Adam, ..Default::default() }, 1, monitor)
 }
 
 #[test]
@@ -128,6 +139,14 @@ fn training_beats_two_principal_components_and_its_file_keeps_everything() {
         assert!((ratios.ln().std(0.0) - spectrum.error).abs() < 1e-12);
     }
     assert_eq!(held_out.iter().filter(|spectrum| spectrum.error < training.errors.median + 1e-9).count(), 51);
+}
+
+#[test]
+fn the_papers_optimiser_learns_too() {
+    let spectra = bumps(300);
+    let set = TrainingSet { k_h_mpc: &K, delta2: spectra.view(), redshift: None, source: "bumps" };
+    let training = train(&set, &TrainSettings { epochs: 5000, ..Default::default() }, 1, &Silent).unwrap().training;
+    assert!(training.errors.median < training.pca_errors.median, "{training:?}");
 }
 
 #[test]

@@ -167,8 +167,7 @@ fn the_engine_gives_its_likelihoods() {
         let mut scratch = likelihood.scratch();
         for (point, expected) in case.log_likelihood.iter().enumerate() {
             let found = likelihood.ln_likelihood(&case.model(&freq_mhz, point).1, 1.0, &mut scratch).unwrap();
-            println!("{} on {}, point {point}: {:e}", case.config, case.data, found - expected);
-            assert!((found - expected).abs() < 1e-4, "{found} for {expected}");
+            assert!((found - expected).abs() < 1e-4, "{} on {}: {found} for {expected}", case.config, case.data);
         }
     }
 }

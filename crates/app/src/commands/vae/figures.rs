@@ -17,7 +17,7 @@ pub fn all(trained: &Trained, delta2: ArrayView2<'_, f64>) -> [(&'static str, Fi
 }
 
 fn shape_panel() -> Panel {
-    Panel::new(Axis::log("k (h Mpc^{-1})"), Axis::log("Δ^{2} over its geometric mean"))
+    Panel::new(Axis::log("k (h Mpc^{-1})"), Axis::log("Δ^{2} / geometric mean"))
 }
 
 fn shape(delta2: ArrayView1<'_, f64>) -> Vec<f64> {

@@ -41,7 +41,7 @@ pub struct Args {
     /// The spectra's redshift, which the kernel file records
     #[arg(long, value_name = "Z")]
     redshift: Option<f64>,
-    /// Passes over the spectra [default: 4000]
+    /// Passes over the spectra [default: 20000]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
     #[command(flatten)]

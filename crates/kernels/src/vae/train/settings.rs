@@ -8,14 +8,14 @@ use crate::{Domain, KernelError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Optimiser {
-    /// Adam, with a learning rate that falls linearly to zero.
-    Adam,
-    /// Adagrad, as in the paper.
+    /// Adagrad, as in the paper. It gives the smoother decoder.
     Adagrad,
+    /// Adam, with a learning rate that falls linearly to zero. It fits as well in a fifth of the epochs.
+    Adam,
 }
 
 /// The network and its training. The defaults are Table 3 of "Mitigating residual foregrounds and systematic errors
-/// in SKA1-Low AA* EoR observations", but for the optimiser and the epochs.
+/// in SKA1-Low AA* EoR observations".
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainSettings {
@@ -43,10 +43,10 @@ impl Default for TrainSettings {
             encoder_hidden: vec![20; 3],
             decoder_hidden: vec![20; 3],
             batch_size: 128,
-            epochs: 4000,
+            epochs: 20_000,
             beta: 1e-4,
             learning_rate: 5e-3,
-            optimiser: Optimiser::Adam,
+            optimiser: Optimiser::Adagrad,
             held_out: 0.1,
         }
     }
