@@ -48,8 +48,8 @@ pub enum Warning {
     /// A parameter never changed in any chain.
     #[error("`{0}` is stuck: it never changed in the chains")]
     StuckParameter(String),
-    /// A walker, counted from 0, never moved.
-    #[error("walker {0} is stuck: it never moved")]
+    /// A walker, counted from 0, did not move in the second half of its chain.
+    #[error("walker {0} is stuck: it has not moved for half of its chain")]
     StuckWalker(usize),
     /// The chains ended before they met the convergence test.
     #[error(

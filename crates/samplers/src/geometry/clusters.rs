@@ -2,11 +2,14 @@
 
 use faer::Mat;
 
-use super::{Shape, dot, product, select_rows, squared_lengths};
-use crate::points::{pick, rising_order};
+use super::{Shape, column_sum, dot, product, select_rows, squared_lengths};
 
 /// A cluster with less than this share of the points is not split, which bounds the time and the number of clusters.
 const LEAST_SHARE: f64 = 1.0 / 40.0;
+
+/// A split that loses more nats than this for each point is not followed further. Halving a Gaussian loses 0.19, and
+/// halving anything evenly spread loses nothing.
+const PATIENCE: f64 = 0.12;
 
 /// A split is the best of several tried, so it fits noise better than Akaike's criterion allows for.
 const OPTIMISM: f64 = 1.3;
@@ -62,7 +65,10 @@ fn best_below(points: &Mat<f64>, cluster: Cluster) -> Vec<Cluster> {
     let total = |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.cost).sum::<f64>();
     let large = cluster.members.len() as f64 >= LEAST_SHARE * points.nrows() as f64;
     let halves = if large && !cluster.borrowed { split(points, &cluster) } else { None };
-    let promising = |halves: &[Cluster; 2]| !halves[1].borrowed || total(halves) < cluster.cost;
+    let promising = |halves: &[Cluster; 2]| {
+        let patience = if halves[1].borrowed { 0.0 } else { PATIENCE };
+        total(halves) < cluster.cost + patience * cluster.members.len() as f64
+    };
     let Some(halves) = halves.filter(promising) else { return vec![cluster] };
     let leaves: Vec<Cluster> = halves.into_iter().flat_map(|half| best_below(points, half)).collect();
     if total(&leaves) < cluster.cost { leaves } else { vec![cluster] }
@@ -110,8 +116,8 @@ fn split(points: &Mat<f64>, cluster: &Cluster) -> Option<[Cluster; 2]> {
 }
 
 fn divide(points: &Mat<f64>, members: &[usize], sides: &[bool]) -> Option<[Cluster; 2]> {
-    let side = |wanted| pick(members, &(0..sides.len()).filter(|&index| sides[index] == wanted).collect::<Vec<_>>());
-    let mut halves = [side(false), side(true)];
+    let mut halves = [(); 2].map(|()| Vec::with_capacity(members.len()));
+    members.iter().zip(sides).for_each(|(&member, &side)| halves[usize::from(side)].push(member));
     halves.sort_by_key(Vec::len);
     let ([small, large], fewest) = (halves, Cluster::fewest(points.ncols()));
     if small.len() < 2 || large.len() < fewest {
@@ -130,7 +136,7 @@ fn most_bimodal(rows: &Mat<f64>, shape: &Shape) -> Vec<f64> {
     let radii = squared_lengths(&whitened, 0..dim);
     let scaled: Vec<Vec<f64>> =
         (0..dim).map(|axis| shape.row(axis).iter().map(|value| value / shape.spread(axis)).collect()).collect();
-    let skew: Vec<f64> = (0..dim).map(|axis| dot(whitened.col_as_slice(axis), &radii)).collect();
+    let skew: Vec<f64> = (0..dim).map(|axis| column_sum(whitened.col_as_slice(axis), &radii, |z, r2| z * r2)).collect();
     let longest = longest_direction(&scaled);
     let directions = Mat::from_fn(dim, dim + 2, |axis, candidate| match scaled.get(candidate) {
         Some(row) => row.get(axis).copied().unwrap_or_default(),
@@ -139,8 +145,9 @@ fn most_bimodal(rows: &Mat<f64>, shape: &Shape) -> Vec<f64> {
     let along = product(whitened.as_ref(), directions.as_ref(), 1.0);
     let candidates = (0..dim + 2).map(|j| along.col_as_slice(j)).chain((1..dim).map(|j| whitened.col_as_slice(j)));
     let scored = candidates.map(|values| {
-        let powers = |[m2, m3, m4]: [f64; 3], v: &f64| [m2 + v * v, m3 + v * v * v, m4 + (v * v) * (v * v)];
-        let [m2, m3, m4] = values.iter().fold([0.0; 3], powers);
+        let m2 = column_sum(values, values, |v, _| v * v);
+        let m3 = column_sum(values, values, |v, _| v * v * v);
+        let m4 = column_sum(values, values, |v, _| (v * v) * (v * v));
         ((m4 - m3 * m3 / m2) / (m2 * m2), values)
     });
     let best =
@@ -162,7 +169,8 @@ fn longest_direction(rows: &[Vec<f64>]) -> Vec<f64> {
 
 /// The two sides of the threshold that leaves the least variance within them (Otsu 1979), for values of mean zero.
 fn cut(values: &[f64]) -> Vec<bool> {
-    let (sorted, count) = (pick(values, &rising_order(values)), values.len());
+    let (mut sorted, count) = (values.to_vec(), values.len());
+    sorted.sort_unstable_by(f64::total_cmp);
     let (mut sum, mut best) = (0.0, (0.0, sorted[0]));
     for (index, &value) in sorted[..count - 1].iter().enumerate() {
         sum += value;

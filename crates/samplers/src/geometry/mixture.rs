@@ -154,3 +154,23 @@ fn raise(values: &mut [f64], power: i32) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::partition;
+
+    #[test]
+    fn a_fit_to_three_blobs_has_three_modes_and_integrates_to_one() {
+        let mut rng = spinflip_tasks::stream(1, "blobs", 0);
+        let centres = [[-6.0, 0.0], [5.0, 5.0], [5.0, -5.0]];
+        let points = Mat::from_fn(600, 2, |i, axis| centres[i % 3][axis] + 0.5 * rng.sample::<f64, _>(StandardNormal));
+        let mut mixture = Mixture::new(&partition(&points), 6);
+        mixture.improve(&points, &[1.0; 600]);
+        assert_eq!(mixture.modes(&points).into_iter().max(), Some(2));
+
+        let grid = Mat::from_fn(300 * 300, 2, |i, axis| 0.1 * [i / 300, i % 300][axis] as f64 - 15.0);
+        let integral: f64 = mixture.ln_densities(&grid).iter().map(|ln_density| 0.01 * ln_density.exp()).sum();
+        assert!((integral - 1.0).abs() < 1e-4, "{integral}");
+    }
+}

@@ -11,5 +11,5 @@ mod sketch;
 pub(crate) use chart::{AxisKind, Chart};
 pub(crate) use clusters::{Cluster, partition, subdivide};
 pub(crate) use mixture::Mixture;
-pub(crate) use shape::{Shape, dot, product, select_rows, squared_lengths};
+pub(crate) use shape::{Shape, column_sum, dot, product, select_rows, squared_lengths};
 pub(crate) use sketch::{Sketch, shape_size};

@@ -40,7 +40,7 @@ impl Shape {
         let centre: Vec<f64> = (0..dim)
             .map(|axis| {
                 let column = centred.col_as_slice_mut(axis);
-                let mean = column[0] + column.iter().map(|value| value - column[0]).sum::<f64>() / count;
+                let mean = column[0] + column_sum(column, column, |value, _| value - column[0]) / count;
                 column.iter_mut().for_each(|value| *value -= mean);
                 mean
             })
@@ -71,7 +71,7 @@ impl Shape {
         let mut mean = vec![0.0; self.dim()];
         for (axis, mean) in mean.iter_mut().enumerate() {
             let column = whitened.col_as_slice_mut(axis);
-            *mean = dot(column, weights) / total;
+            *mean = column_sum(column, weights, |value, weight| value * weight) / total;
             column.iter_mut().zip(&roots).for_each(|(value, root)| *value = (*value - *mean) * root);
         }
         let kept = inertia / (inertia + 1.0 / roots.iter().map(|root| root.powi(4)).sum::<f64>());
@@ -149,6 +149,13 @@ impl Shape {
 /// The sum of products, as far as the shorter slice goes.
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// The sum of `term` over two columns of one length, in separate lanes so that it vectorises.
+pub(crate) fn column_sum(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let lanes = a.iter().zip(b).fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|i| sums[i] + term(a[i], b[i])));
+    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b))).sum()
 }
 
 pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, scale: f64) -> Mat<f64> {

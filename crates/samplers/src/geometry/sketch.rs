@@ -47,7 +47,7 @@ pub(crate) fn shape_size(dim: usize) -> usize {
 
 /// About as many points as the weights are worth, but enough for a covariance and no more than a fit can use.
 fn representatives(points: &Points, weights: &[f64], rng: &mut Stream) -> (Points, Vec<f64>) {
-    let (fewest, most) = (4 * Cluster::fewest(points.dim()), 3000 + 30 * shape_size(points.dim()));
+    let (fewest, most) = (4 * Cluster::fewest(points.dim()), 1500 + 30 * shape_size(points.dim()));
     let (kept, weights) = thin(weights, effective_size(weights).clamp(fewest as f64, most as f64), rng);
     (points.select(&kept), weights)
 }

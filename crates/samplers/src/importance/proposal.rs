@@ -8,17 +8,18 @@ use crate::geometry::{AxisKind, Chart, Mixture, Sketch, shape_size, subdivide};
 use crate::points::{Cloud, Points};
 
 /// The shares of the draws that come from the wide mixture and from the prior. They bound the weights.
-const WIDE_SHARE: f64 = 0.15;
+const WIDE_SHARE: f64 = 0.25;
 const PRIOR_SHARE: f64 = 0.01;
 
 /// The wide mixture is fitted to the dead points' weights raised to this power, which spreads them both outward and
 /// towards the peak.
-const FLATTENING: f64 = 0.4;
+const FLATTENING: f64 = 0.3;
 
-const EM_STEPS: usize = 6;
+const EM_STEPS: usize = 4;
 
 /// Clusters are halved for a closer fit until there are this many.
 const MAX_COMPONENTS: usize = 24;
+const MAX_WIDE_COMPONENTS: usize = 16;
 
 /// A close fit to the posterior, guarded by a wider one and by the prior (Hesterberg 1995).
 pub(crate) struct Proposal {
@@ -33,7 +34,10 @@ impl Proposal {
         let flat: Vec<f64> = dead.weights.iter().map(|weight| weight.powf(FLATTENING)).collect();
         let Sketch { chart, coordinates, clusters, .. } =
             Sketch::in_chart(sketch.chart.clone(), &dead.points, &flat, rng);
-        let mut wide = Mixture::new(&subdivide(&coordinates, clusters, 4 * shape_size(dim) + 40, 8), 4 + dim / 4);
+        let mut wide = Mixture::new(
+            &subdivide(&coordinates, clusters, 2 * shape_size(dim) + 20, MAX_WIDE_COMPONENTS),
+            4 + dim / 4,
+        );
         wide.widen(1.0 + 0.3 / (dim as f64).sqrt());
         Self { chart, close: close_fit(sketch), wide }
     }

@@ -37,3 +37,17 @@ pub(crate) fn as_counts(weights: &[f64]) -> Vec<f64> {
     let scale = capped.iter().sum::<f64>() / capped.iter().map(|w| w * w).sum::<f64>().max(f64::MIN_POSITIVE);
     capped.iter().map(|weight| weight * scale).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tail_index_of_a_pareto_distribution_is_recovered() {
+        for k in [0.2, 0.5, 0.9] {
+            let weights: Vec<f64> = (0..10_000).map(|i| ((f64::from(i) + 0.5) / 1e4).powf(-k)).collect();
+            assert!((pareto_k(&weights) - k).abs() < 0.03, "{k}: {}", pareto_k(&weights));
+        }
+        assert_eq!(pareto_k(&[1.0; 100]), 0.0);
+    }
+}

@@ -62,9 +62,11 @@ impl Climb {
         Shape::new(self.peak.point.clone(), factor)
     }
 
-    /// Whether another search ended within three standard deviations of this one.
-    pub fn covers(&self, other: &Self) -> bool {
-        self.shape().squared_radii(&self.chart.enter(&other.position().0))[0] < 9.0
+    /// For each point, whether it lies in the bulk of the Gaussian that approximates the peak.
+    pub fn covers(&self, points: &Points) -> impl Iterator<Item = bool> + use<> {
+        let dim = points.dim() as f64;
+        let bulk = dim + 3.0 * (2.0 * dim).sqrt();
+        self.shape().squared_radii(&self.chart.enter(points)).into_iter().map(move |radius| radius < bulk)
     }
 
     pub fn laplace_log_z(&self) -> f64 {

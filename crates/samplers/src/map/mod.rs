@@ -40,7 +40,10 @@ pub(crate) fn run(
     }
     climbs.sort_by(|a, b| a.height().total_cmp(&b.height()));
     let Some(peak) = climbs.pop() else { return Ok(()) };
-    let rival = |other: &Climb| other.laplace_log_z() > peak.laplace_log_z() + RIVAL_SHARE.ln() && !peak.covers(other);
+    let rival = |other: &Climb| {
+        other.laplace_log_z() > peak.laplace_log_z() + RIVAL_SHARE.ln()
+            && !peak.covers(&other.position().0).any(|inside| inside)
+    };
     findings
         .warnings
         .extend(climbs.iter().filter(|other| other.is_settled()).any(rival).then_some(Warning::OtherPeaks));

@@ -1,6 +1,6 @@
 //! Split R-hat and autocorrelation time, as in Vehtari et al. (2021).
 
-use crate::geometry::dot;
+use crate::geometry::column_sum;
 
 /// How well one coordinate has mixed.
 pub(super) struct Mixing {
@@ -19,7 +19,9 @@ pub(super) fn mixing(chains: &[Vec<f64>]) -> Option<Mixing> {
     };
     let (means, centred): (Vec<f64>, Vec<Vec<f64>>) = halves.map(centre).unzip();
     let (n, m) = (length as f64, means.len() as f64);
-    let autocovariance = |lag: usize| centred.iter().map(|half| dot(half, &half[lag..])).sum::<f64>() / (m * n);
+    let autocovariance = |lag: usize| {
+        centred.iter().map(|half| column_sum(&half[..length - lag], &half[lag..], |a, b| a * b)).sum::<f64>() / (m * n)
+    };
 
     let within = Some(autocovariance(0) * n / (n - 1.0)).filter(|&variance| variance > 0.0)?;
     let between = crate::samples::moments(&means, &vec![1.0; means.len()]).1 * m / (m - 1.0);
@@ -31,4 +33,29 @@ pub(super) fn mixing(chains: &[Vec<f64>]) -> Option<Mixing> {
         .take_while(|&pair| pair > 0.0)
         .fold((0.0, f64::INFINITY), |(sum, last), pair| (sum + pair.min(last), pair.min(last)));
     Some(Mixing { r_hat: (pooled / within).sqrt(), time: (2.0 * sum - 1.0).max(1.0) })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    /// A first-order autoregression, whose autocorrelation time is (1 + 0.8)/(1 − 0.8) = 9.
+    fn chain(index: u64, offset: f64) -> Vec<f64> {
+        let mut rng = spinflip_tasks::stream(1, "chain", index);
+        let values = std::iter::successors(Some(0.0), |last| Some(0.8 * last + rng.random::<f64>() - 0.5));
+        values.take(10_000).map(|value| value + offset).collect()
+    }
+
+    #[test]
+    fn an_autoregression_has_its_known_time() {
+        let found = mixing(&(0..8).map(|index| chain(index, 1e9)).collect::<Vec<_>>()).unwrap();
+        assert!((found.time - 9.0).abs() < 1.0 && found.r_hat < 1.005, "{} {}", found.time, found.r_hat);
+    }
+
+    #[test]
+    fn chains_in_different_places_fail_r_hat() {
+        assert!(mixing(&[chain(0, 0.0), chain(1, 1.0)]).unwrap().r_hat > 1.3);
+    }
 }

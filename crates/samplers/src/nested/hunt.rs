@@ -11,7 +11,7 @@ use crate::evaluator::{Evaluator, Stop};
 use crate::geometry::Chart;
 use crate::importance::Draws;
 use crate::map::Climb;
-use crate::points::{Cloud, Points, normalise, rising_order, thin};
+use crate::points::{Cloud, Points, largest, normalise, rising_order, thin};
 
 /// The number of dead points that stand for the known posterior.
 const KNOWN: f64 = 200.0;
@@ -20,7 +20,7 @@ const KNOWN: f64 = 200.0;
 const PROBES: usize = 120;
 
 /// Where along the way to the known posterior a valley is looked for: once for each probe, then during a climb.
-const FIRST_LOOK: [f64; 1] = [0.25];
+const FIRST_LOOK: [f64; 3] = [0.15, 0.35, 0.6];
 const CLOSER_LOOK: [f64; 4] = [0.1, 0.3, 0.55, 0.8];
 
 /// Climbs may take this share of the calls made so far. One that is under way is finished.
@@ -30,6 +30,9 @@ const MAX_ITERATIONS: usize = 25;
 
 /// Peaks with less than this share of the evidence are ignored.
 const LEAST_SHARE: f64 = 1e-3;
+
+/// A peak is already known if the dead points within it hold this much of the weight that they should.
+const KNOWN_SHARE: f64 = 0.1;
 
 /// A lost peak, as weighted samples and its part of the evidence.
 pub(super) struct Lost {
@@ -51,7 +54,7 @@ impl Known {
         if self.periodic[axis] { gap - gap.round() } else { gap }
     }
 
-    /// For each point, whether ln L dips below both ends on the straight way to the nearest known point.
+    /// For each point, whether there is a valley on the straight way to the nearest known point.
     fn are_apart(
         &self,
         points: &Points,
@@ -60,7 +63,7 @@ impl Known {
         evaluator: &mut Evaluator,
     ) -> Result<Vec<bool>, Stop> {
         let dim = points.dim();
-        let (mut probes, mut floors) = (Points::new(dim), Vec::new());
+        let (mut probes, mut ends) = (Points::new(dim), Vec::new());
         for (point, &ln_l) in points.rows().zip(ln_l) {
             let distances =
                 self.points.rows().map(|to| (0..dim).map(|axis| self.gap(axis, point, to).powi(2)).sum::<f64>());
@@ -70,10 +73,10 @@ impl Known {
                     |axis| (point[axis] + look * self.gap(axis, point, self.points.row(nearest))).rem_euclid(1.0);
                 probes.push(&(0..dim).map(along).collect::<Vec<_>>());
             }
-            floors.push(ln_l.min(self.ln_l[nearest]) - 0.5);
+            ends.push([ln_l, self.ln_l[nearest]]);
         }
         let found = evaluator.evaluate(&probes)?;
-        Ok(found.chunks(looks.len()).zip(floors).map(|(found, floor)| found.iter().any(|&ln_l| ln_l < floor)).collect())
+        Ok(found.chunks(looks.len()).zip(ends).map(|(between, ends)| has_valley(between, ends)).collect())
     }
 
     fn add(&mut self, cloud: &Cloud, rng: &mut Stream) {
@@ -81,6 +84,12 @@ impl Known {
         self.points.append(&cloud.points.select(&kept));
         self.ln_l.extend(kept.iter().map(|&index| cloud.ln_l[index]));
     }
+}
+
+/// Whether some value of ln L along a line lies clearly below one before it and one after it.
+fn has_valley(between: &[f64], [first, last]: [f64; 2]) -> bool {
+    let rim = |index: usize| largest(&between[..index]).max(first).min(largest(&between[index + 1..]).max(last));
+    (0..between.len()).any(|index| between[index] < rim(index) - 0.5)
 }
 
 /// The peaks that `dead`, the posterior of `record` with the evidence `log_z`, lacks.
@@ -95,11 +104,11 @@ pub(super) fn lost_peaks(
     let periodic = kinds.iter().map(|kind| *kind == crate::geometry::AxisKind::Periodic).collect();
     let mut known = Known { points: Points::new(dim), ln_l: Vec::new(), periodic };
     known.add(dead, rng);
-    let limit = evaluator.calls + (BUDGET * evaluator.calls as f64) as u64;
 
     let probes = probes(record);
     let (points, ln_l) = (record.points.select(&probes), crate::points::pick(&record.ln_l, &probes));
     let apart = known.are_apart(&points, &ln_l, &FIRST_LOOK, evaluator)?;
+    let limit = evaluator.calls + (BUDGET * evaluator.calls as f64) as u64;
     let mut lost = Vec::new();
     'climbs: for index in rising_order(&ln_l).into_iter().rev().filter(|&index| apart[index]) {
         if evaluator.calls >= limit {
@@ -116,7 +125,10 @@ pub(super) fn lost_peaks(
                 break;
             }
         }
-        if climb.laplace_log_z() > log_z + LEAST_SHARE.ln() {
+        // A straight way leaves a thin curved ridge at once, so a valley alone does not show that a peak is new.
+        let share = (climb.laplace_log_z() - log_z).exp();
+        let held: f64 = climb.covers(&dead.points).zip(&dead.weights).map(|(inside, w)| f64::from(inside) * w).sum();
+        if share > LEAST_SHARE && held < KNOWN_SHARE * share.min(1.0) {
             let mut draws = Draws::new(dim);
             draws.extend(&climb.proposal(), 200 + 40 * dim, evaluator, rng)?;
             let (weights, evidence) = draws.estimate();
@@ -130,11 +142,14 @@ pub(super) fn lost_peaks(
     Ok(lost)
 }
 
-/// The points that lay farthest out of their contours, and the best draws from the prior.
+/// The points that lay farthest out of their contours, the best draws from the prior, and a spread of the
+/// others: most of a narrow peak's basin lies low.
 fn probes(record: &Record) -> Vec<usize> {
     let possible = |index: &usize| record.births[*index] == f64::NEG_INFINITY && record.ln_l[*index].is_finite();
-    let from_prior = rising_order(&record.ln_l).into_iter().rev().filter(possible).take(PROBES);
-    let mut probes: Vec<usize> = record.outliers.iter().copied().chain(from_prior).collect();
+    let draws: Vec<usize> = rising_order(&record.ln_l).into_iter().rev().filter(possible).collect();
+    let (best, others) = draws.split_at(draws.len().min(PROBES / 3));
+    let spread = others.iter().step_by((others.len() / (PROBES - best.len())).max(1));
+    let mut probes: Vec<usize> = record.outliers.iter().chain(best).chain(spread).copied().collect();
     probes.sort_unstable();
     probes.dedup();
     probes

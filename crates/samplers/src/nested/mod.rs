@@ -12,7 +12,7 @@ use pass::Pass;
 pub(crate) use pass::SUPPORT_SEARCH;
 pub use record::NestedRun;
 use record::Record;
-use replace::Slicing;
+use replace::{HOBBLED_CORRELATION, Slicing};
 use spinflip_tasks::stream;
 
 use crate::evaluator::{Evaluator, Stop};
@@ -69,14 +69,26 @@ pub(crate) fn run(
         let slicing = Slicing { steps, always: settings.slice_steps.is_some() };
         explore(evaluator, Pass::new(&mut record, size, slicing, stream(seed, "nested", pass)), findings)?;
         let (Some(cloud), Some(plain)) = (&findings.cloud, findings.evidence) else { return Ok(()) };
-        if findings.warnings.iter().any(|warning| matches!(warning, Warning::Resolution(_))) {
+        let cut_short = |warning: &Warning| match *warning {
+            Warning::ShortSteps(correlation) => slicing.always && correlation > HOBBLED_CORRELATION,
+            _ => matches!(warning, Warning::Resolution(_)),
+        };
+        if findings.warnings.iter().any(cut_short) {
             return Ok(());
         }
+        if cloud.ln_l.first() == cloud.ln_l.last() {
+            // The likelihood is one constant, and needs no estimating.
+            findings.evidence = Some(Evidence { log_z: cloud.ln_l[0], ..plain });
+            return Ok(());
+        }
+        // More live points do not make up for steps that the settings hold too few.
+        let incurable =
+            slicing.always && findings.warnings.iter().any(|warning| matches!(warning, Warning::ShortSteps(_)));
         total_size += size;
         if !settings.importance {
             // The error falls as the square root of the number of live points.
             let shortfall = 1.1 * (plain.error / settings.log_z_error).powi(2) - 1.0;
-            if plain.error <= settings.log_z_error {
+            if incurable || plain.error <= settings.log_z_error {
                 break;
             }
             size = ((total_size as f64 * shortfall) as usize).clamp(size, MAX_LIVE_POINTS.max(size));
@@ -97,6 +109,9 @@ pub(crate) fn run(
                 break;
             }
             Err(reason) => findings.warnings.push(Warning::ImportanceRefused(reason)),
+        }
+        if incurable {
+            break;
         }
         size *= 3;
     }
@@ -144,4 +159,26 @@ fn uniformity_p_value(mut values: Vec<f64>) -> f64 {
         .map(|k: i32| -2.0 * (-1.0_f64).powi(k) * (-2.0 * (f64::from(k) * scaled).powi(2)).exp())
         .sum::<f64>()
         .min(1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EvidenceKind;
+
+    #[test]
+    fn the_insertion_test_gives_the_tabulated_p_value() {
+        // A largest gap of 1.358/√n is the 5% point.
+        let squeezed = |by: f64| (0..10_000).map(|i| (1.0 - by) * f64::from(i + 1) / 1e4).collect();
+        assert!((uniformity_p_value(squeezed(0.01358)) - 0.05).abs() < 0.002);
+        assert!(uniformity_p_value(squeezed(0.0)) > 0.99 && uniformity_p_value(squeezed(0.1)) < 1e-20);
+    }
+
+    #[test]
+    fn importance_sampling_needs_the_nested_run_to_bear_it_out() {
+        let evidence = |log_z, error| Evidence { log_z, error, kind: EvidenceKind::Nested };
+        assert!(verdict(evidence(0.0, 0.01), evidence(0.5, 0.2), false).is_ok());
+        assert!(verdict(evidence(0.0, 0.01), evidence(0.5, 0.2), true).is_err());
+        assert!(verdict(evidence(0.0, 0.01), evidence(1.0, 0.2), false).is_err());
+    }
 }

@@ -18,6 +18,9 @@ const PLATEAU_SEARCH: usize = 16;
 pub(crate) const SUPPORT_SEARCH: usize = 100_000;
 const IMPOSSIBLE: f64 = -1e20;
 
+/// A pass starts with this many times the usual live points, to hold small modes until they stand apart.
+const HEAD_START: usize = 3;
+
 /// Further modes raise the number of live points, so that none of them dies by chance. At most this many count.
 const MAX_MODES: usize = 20;
 
@@ -52,7 +55,7 @@ impl<'a> Pass<'a> {
             replacer,
             live: Vec::new(),
             base_size: size,
-            size,
+            size: HEAD_START * size,
             contour: None,
             ln_x: 0.0,
             ln_z: f64::NEG_INFINITY,
@@ -66,9 +69,8 @@ impl<'a> Pass<'a> {
     }
 
     pub fn run(&mut self, evaluator: &mut Evaluator) -> Result<(), Stop> {
-        // Draws from the prior are never refused, so extra ones are a cheap way to see small modes.
-        self.add_points((3 * self.size).min(evaluator.calls_left().max(1)), evaluator)?;
-        while self.unresolved.is_none() && !self.is_finished() {
+        self.add_points(self.size.min(evaluator.calls_left().max(1)), evaluator)?;
+        while self.unresolved.is_none() && !self.replacer.is_hobbled() && !self.is_finished() {
             match self.next_contour() {
                 Some(contour) => {
                     self.raise_contour(contour);
@@ -143,9 +145,7 @@ impl<'a> Pass<'a> {
         if self.unresolved.is_some() {
             return Ok(());
         }
-        // The number falls more slowly than it rises, since modes come and go in a noisy count.
-        let for_modes = (12 * live.points.dim()).max(60) * (1 + survey.mode_count().min(MAX_MODES));
-        let size = for_modes.min(6 * self.base_size).max(self.base_size).max(self.size * 4 / 5);
+        let size = self.next_size(&survey, live.points.dim());
         let wanted = (wanted + size).saturating_sub(self.size).max(wanted / 2 + 1);
         self.size = size;
         let born = self.replacer.replace((&live, &survey), contour, wanted, evaluator, &mut self.rng)?;
@@ -154,6 +154,14 @@ impl<'a> Pass<'a> {
             self.insert(point, ln_l, contour.max(f64::MIN));
         }
         Ok(())
+    }
+
+    /// Each mode needs points enough not to die by chance, and so does each arm of a curved contour. The number falls
+    /// more slowly than it rises, since both come and go in a noisy count.
+    fn next_size(&self, survey: &Survey, dim: usize) -> usize {
+        let for_modes = (12 * dim).max(60) * (1 + survey.mode_count().min(MAX_MODES));
+        let for_arms = self.base_size + 25 * dim * (survey.clusters.len() - 1);
+        for_modes.min(6 * self.base_size).max(for_arms.min(3 * self.base_size)).max(self.size * 4 / 5)
     }
 
     fn insert(&mut self, point: &[f64], ln_l: f64, birth: f64) {

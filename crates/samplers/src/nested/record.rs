@@ -99,3 +99,22 @@ impl Integral {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected values are anesthetic 2.16's for the same points.
+    #[test]
+    fn the_sum_matches_anesthetic_with_and_without_impossible_draws() {
+        let (mut record, prior) = (Record::new(1), f64::NEG_INFINITY);
+        for (ln_l, birth) in [(-0.5, -3.0), (-4.0, prior), (-3.0, prior), (-2.0, -4.0), (-1.0, prior)] {
+            record.push(&[0.5], ln_l, birth);
+        }
+        assert!((record.integrate().unwrap().evidence.log_z + 1.782_407_249).abs() < 1e-9);
+        for _ in 0..3 {
+            record.push(&[0.5], f64::NEG_INFINITY, prior);
+        }
+        assert!((record.integrate().unwrap().evidence.log_z + 2.342_023_037).abs() < 1e-9);
+    }
+}

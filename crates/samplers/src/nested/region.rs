@@ -191,7 +191,7 @@ impl Region {
     /// The reach that a walk from a live point must stay beyond. A point is beyond the region if it would be when left
     /// out of the fit; having drawn its cell towards itself, it may still lie just inside.
     pub fn fence(&mut self, point: &[f64]) -> f64 {
-        self.reach.min(self.nearest(point).1)
+        if self.reach == 0.0 { 0.0 } else { self.reach.min(self.nearest(point).1) }
     }
 
     pub fn contains(&mut self, point: &[f64], reach: f64) -> bool {

@@ -16,11 +16,22 @@ use crate::evaluator::{Evaluator, Stop};
 use crate::geometry::{AxisKind, Chart, Cluster, Mixture, Shape, partition};
 use crate::points::{Points, pick, rising_order};
 
-/// A region with no live point beyond it is this much larger in volume than the farthest one needs.
-const ENLARGEMENT: f64 = 1.5;
+/// A region with no live point beyond it is at least this much larger in volume than the farthest one needs.
+const LEAST_ENLARGEMENT: f64 = 1.5;
+
+/// It also reaches beyond that point by this many scale lengths of the tail that the farthest few points show.
+const TAIL_LENGTHS: f64 = 2.0;
+const TAIL_POINTS: usize = 10;
 
 /// The cost of a draw that needs no call, in calls. It is a constant so that results never depend on timing.
 const DRAW_COST: f64 = 0.02;
+
+/// A region that leaves some live points beyond it must save this many calls for each new point. It has been fitted to
+/// those points, so it hides a little of the contour's rim, and a few walks make batches that threads share badly.
+const WALKING_PENALTY: f64 = 5.0;
+
+/// Walks that end this correlated with their starts have hardly moved.
+pub(super) const HOBBLED_CORRELATION: f64 = 0.8;
 
 /// Draws in a stretched chart must be thinned to follow the prior, so one is used only if it fits this many nats better.
 const STRAIGHTENING_GAIN: f64 = 0.5;
@@ -117,6 +128,11 @@ impl Replacer {
         self.memory.0 / self.memory.1.max(f64::MIN_POSITIVE)
     }
 
+    /// Whether the settings hold the walks so short that the live points would clump and never reach the peak.
+    pub fn is_hobbled(&self) -> bool {
+        self.slicing.always && self.walk_correlation() > HOBBLED_CORRELATION
+    }
+
     pub fn survey(&mut self, live: &Points, kinds: &[AxisKind]) -> Survey {
         let chart = Chart::around(live, kinds).evenest_first(live);
         let misfit = |chart: &Chart| {
@@ -184,11 +200,10 @@ impl Replacer {
             return None;
         }
         let sorted = pick(&region.distances, &rising_order(&region.distances));
-        let enlarged = (sorted[count - 1] * ENLARGEMENT.powf(2.0 / region.closed_axes().max(1) as f64)).max(1.0);
+        let enlarged = enlarged_reach(&sorted, region.closed_axes());
         let cost = |reach: f64, beyond: usize| {
             let (draws, share) = ((region.ln_volume(reach) - self.ln_volume).exp(), beyond as f64 / count as f64);
-            // A few walks make small batches, which threads share badly.
-            let walking = if beyond > 0 { 0.5 + share * self.calls_per_walk } else { 0.0 };
+            let walking = if beyond > 0 { WALKING_PENALTY + share * self.calls_per_walk } else { 0.0 };
             (self.pass_rate * draws).max(1.0 - share) + DRAW_COST * draws + walking
         };
         let counts_beyond = std::iter::successors(Some(1), |beyond| Some(beyond + 1 + beyond / 4));
@@ -282,6 +297,15 @@ impl Replacer {
         }
         Ok(())
     }
+}
+
+/// A reach that hardly any new point would lie beyond, from the live points' distances in rising order. The logarithms
+/// of the largest few are taken to have an exponential tail (Hill 1975), which is long where the fit is poor.
+fn enlarged_reach(sorted: &[f64], closed_axes: usize) -> f64 {
+    let tail = &sorted[sorted.len() - TAIL_POINTS.min(sorted.len())..];
+    let scale = tail[1..].iter().map(|distance| (distance / tail[0]).ln()).sum::<f64>() / (tail.len() - 1) as f64;
+    let least = LEAST_ENLARGEMENT.ln() * 2.0 / closed_axes.max(1) as f64;
+    (tail[tail.len() - 1] * (TAIL_LENGTHS * scale).max(least).exp()).max(1.0)
 }
 
 /// What is asked of the region.
