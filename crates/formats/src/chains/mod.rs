@@ -105,3 +105,33 @@ fn push_row(text: &mut String, first: &[f64], second: &[f64]) {
     }
     text.push('\n');
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use spinflip_samplers::{Control, FnModel, Settings, sample};
+
+    use super::*;
+
+    #[test]
+    fn awkward_names_and_impossible_draws_are_written_so_that_readers_keep_them() {
+        let priors = [("a b", Prior::uniform(0.0, 1.0)), ("a*b", Prior::normal(0.0, 1.0))];
+        let model = FnModel::new(priors, |p| if p[0] < 0.5 { f64::NEG_INFINITY } else { -8.0 * p[1] * p[1] });
+        let model = model.with_derived("sum", |p| p[0] + p[1]);
+        let posterior = sample(&model, &Settings::default(), 1, Control::default()).unwrap();
+        let files: HashMap<String, String> = files(&posterior, "run").into_iter().collect();
+
+        let names: Vec<_> = files["run.paramnames"].lines().filter_map(|line| line.split(' ').next()).collect();
+        assert_eq!(names, ["a_b", "a_b_", "sum*"]);
+        assert_eq!(files["run.ranges"], "a_b 0e0 1e0\na_b_ N N\nsum N N\n");
+        assert_eq!(files["run.txt"].lines().count(), posterior.samples.len());
+        let dead = posterior.nested.unwrap().ln_likelihoods;
+        assert_eq!(files["run_dead-birth.txt"].lines().count(), dead.len());
+        for (line, ln_l) in files["run_dead-birth.txt"].lines().zip(dead) {
+            let row: Vec<f64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
+            assert!(row.len() == 5 && row[3] > row[4] && row[4] >= PRIOR_BIRTH, "{line}");
+            assert!(if ln_l.is_finite() { row[3] == ln_l } else { row[3] < -1e29 }, "{line}");
+        }
+    }
+}
