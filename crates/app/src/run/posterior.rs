@@ -79,6 +79,11 @@ impl Report {
             "kl_divergence": posterior.kl_divergence(),
             "prior_edges": posterior.edges,
             "modes": posterior.modes,
+            "nested": posterior.nested.as_ref().map(|run| json!({
+                "log_z": run.evidence.log_z,
+                "log_z_err": run.evidence.error,
+                "insertion_p_value": run.insertion_p_value,
+            })),
             "importance": posterior.importance,
             "chains": posterior.chains,
         })
