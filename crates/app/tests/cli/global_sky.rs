@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use ndarray::{Array2, Axis};
 use serde_json::{Value, json};
 use spinflip_formats::healpix;
 use spinflip_formats::spectra::read_spectra;
@@ -121,6 +122,7 @@ fn bad_skies_beams_and_settings_are_named() {
         ("--signal none --signal-depth-k 1", &["none"]),
         ("--spectral-index -2.55", &["spectral_index"]),
         ("--nights 100000000", &["nights"]),
+        ("--nights 10000 --index-map synthetic", &["25 regions", "limit"]),
         ("--config typo.toml", &["typo.toml", "line 2", "sigma_k"]),
     ] {
         scratch.refuses(&format!("{SMALL} {flags} --out night"), causes);
@@ -189,4 +191,44 @@ fn the_maps_at_230_and_408_mhz_give_one_foreground_through_a_feko_beam() {
     assert!(low.iter().zip(high).all(|(low, high)| (low / high - 1.0).abs() < 1e-6));
     let low_band = "--beam shared/data/global/edges_beam_lowband_feko.txt.gz";
     scratch.refuses(&format!("{SMALL} {low_band}"), &["lowband", "40 to 100 MHz", "does not cover the band"]);
+}
+
+/// For one draw of the noise: σ₀ of `standard`; σ₀, σ_SE and ℓ of `se`; and ln K between them. Then, for each of the
+/// two, how many standard deviations its worst signal parameter is off.
+fn papers_figures(systematic: &str, seed: u64) -> ([f64; 5], [f64; 2]) {
+    let scratch = Scratch::default();
+    scratch.run(&format!("global simulate {REAL_SKY} --systematic {systematic} --seed {seed} --out night"));
+    let [standard, se] = ["standard", "se"].map(|likelihood| {
+        let fit = "global fit night/data.csv --template night/template.csv --no-bayes-factors";
+        scratch.run(&format!("{fit} --likelihood {likelihood} --out {likelihood}"));
+        scratch.result(likelihood)
+    });
+    let of = |fit: &Value, name: &str, moment: &str| fit["parameters"][name][moment].as_f64().unwrap();
+    let worst_sd = |fit: &Value| {
+        let off = |(name, truth): (&str, f64)| ((of(fit, name, "mean") - truth) / of(fit, name, "sd")).abs();
+        [("a21_k", 0.155), ("nu_c_mhz", 80.0), ("sigma21_mhz", 15.0)].map(off).into_iter().fold(0.0, f64::max)
+    };
+    let [sigma0_k, sigma_se_k, ell_min] = ["sigma0_k", "sigma_se_k", "ell_min"].map(|name| of(&se, name, "mean"));
+    let log_k = se["log_z"].as_f64().unwrap() - standard["log_z"].as_f64().unwrap();
+    ([of(&standard, "sigma0_k", "mean"), sigma0_k, sigma_se_k, ell_min, log_k], [worst_sd(&standard), worst_sd(&se)])
+}
+
+/// The expected means and scatters are those of a separate NumPy implementation, over 20 other draws of the noise.
+#[test]
+#[ignore = "reads ../shared"]
+fn the_real_sky_gives_the_figures_of_the_papers_section_3_1() {
+    for (systematic, expected) in [
+        ("modulated", [(0.0629, 5e-4), (0.0253, 2e-4), (0.0625, 6e-4), (742.0, 33.0), (2826.0, 45.0)]),
+        ("none", [(0.0250, 2e-4), (0.0248, 3e-4), (0.0101, 1e-4), (485.0, 190.0), (-59.0, 7.0)]),
+    ] {
+        let (figures, worst_sd): (Vec<_>, Vec<_>) = (1..=20).map(|seed| papers_figures(systematic, seed)).unzip();
+        let figures = Array2::from(figures);
+        let (means, scatters) = (figures.mean_axis(Axis(0)).unwrap(), figures.std_axis(Axis(0), 1.0));
+        println!("{systematic}: {means:.5} ± {scatters:.5}; worst parameters, in sd: {worst_sd:.1?}");
+        // One scatter is three standard errors of the difference between two means of 20.
+        for (found, (mean, scatter)) in means.into_iter().zip(expected) {
+            assert!((found - mean).abs() < scatter, "{systematic}: {found} against {mean} ± {scatter}");
+        }
+        assert!(systematic == "none" || worst_sd.iter().all(|&[standard, se]| standard > 3.0 && se < 2.0));
+    }
 }

@@ -5,15 +5,18 @@ use std::path::PathBuf;
 
 use spinflip_formats::spectra::{write_spectra, write_template};
 use spinflip_formats::table::TableWriter;
-use spinflip_global::sky::{Mismodelling, Simulation, SimulationSettings, figures};
+use spinflip_global::sky::{DEFAULT_REGIONS, Mismodelling, Simulation, SimulationSettings, figures};
 
 use super::flags::{ContentFlags, NightFlags};
 use super::model::{simulation_template, with_files};
-use crate::Result;
 use crate::flags::Common;
 use crate::run::{self, Report};
 use crate::settings::JobSettings;
 use crate::terminal::significant;
+use crate::{Error, Result};
+
+/// A longer template could be over the size of table that a fit reads.
+const MAX_ROWS: usize = 10_000_000;
 
 impl JobSettings for SimulationSettings {
     const JOB: &str = "global simulate";
@@ -43,6 +46,7 @@ pub(super) fn run(args: SimulateArgs) -> Result<()> {
     args.night.apply(&mut config.settings)?;
     args.content.apply(&mut config.settings)?;
     let settings = &config.settings;
+    check_size(settings)?;
     run::execute(&args.common, &config, |run, report| {
         let simulation = with_files(&settings.model, |files| settings.simulate(files, run.seed, run.monitor))?;
         summarise(settings, &simulation, report);
@@ -57,6 +61,18 @@ pub(super) fn run(args: SimulateArgs) -> Result<()> {
             (!settings.systematics.is_empty()).then(|| ("systematic", figures::systematic(&simulation), systematic));
         report.figures([("overview", figures::overview(&simulation), overview)].into_iter().chain(systematic))
     })
+}
+
+fn check_size(settings: &SimulationSettings) -> Result<()> {
+    let SimulationSettings { model, schedule, .. } = settings;
+    let (times, channels) = schedule.grid(model.lst_start_h)?.shape();
+    let regions = model.index_map.as_ref().map_or(1, |_| model.regions.unwrap_or(DEFAULT_REGIONS));
+    if regions.saturating_mul(times * channels) > MAX_ROWS {
+        return Err(Error::bad_input(format!(
+            "{times} times × {channels} channels × {regions} regions are over the limit of {MAX_ROWS} rows in a file"
+        )));
+    }
+    Ok(())
 }
 
 fn summarise(settings: &SimulationSettings, simulation: &Simulation, report: &mut Report) {
