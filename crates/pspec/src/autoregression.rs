@@ -6,8 +6,10 @@
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2};
+use pulp::Arch;
 
 use crate::PspecError;
+use crate::variance::row_of;
 
 const MAX_ORDER: usize = 24;
 const MAX_ITERATIONS: usize = 300;
@@ -32,7 +34,8 @@ impl<'a> Autoregression<'a> {
     pub fn fit(mut columns: Array2<f64>, gaps: &'a [usize]) -> Result<Self, PspecError> {
         let (slots, count) = columns.dim();
         let order = ((slots - gaps.len()) / 3).clamp(1, MAX_ORDER);
-        let moment = |columns: &Array2<f64>, t: usize, d: usize| columns.row(t).dot(&columns.row(t - d)) / count as f64;
+        let moment =
+            |columns: &Array2<f64>, t: usize, d: usize| dot(row_of(columns, t), row_of(columns, t - d)) / count as f64;
         let mut moments =
             Array2::from_shape_fn((slots, order + 1), |(t, d)| if d <= t { moment(&columns, t, d) } else { 0.0 });
         let (mut iterations, mut last_variance) = (0, f64::INFINITY);
@@ -46,7 +49,8 @@ impl<'a> Autoregression<'a> {
             last_variance = variance;
             model.fill(&mut columns);
             for (index, &gap) in gaps.iter().enumerate() {
-                for other in model.near(gap) {
+                // A pair of gaps is met twice.
+                for other in model.near(gap).filter(|other| *other <= gap || gaps.binary_search(other).is_err()) {
                     let (t, d) = (gap.max(other), gap.abs_diff(other));
                     let unseen = gaps.binary_search(&other).map_or(0.0, |other| model.gap_covariance[(index, other)]);
                     moments[[t, d]] = moment(&columns, t, d) + unseen;
@@ -100,9 +104,16 @@ impl<'a> Autoregression<'a> {
 
     /// One row of the inverse covariance times the columns.
     fn pull(&self, columns: &Array2<f64>, slot: usize) -> Array1<f64> {
-        let mut sum = Array1::zeros(columns.ncols());
-        self.near(slot).for_each(|other| sum.scaled_add(band_entry(&self.precision, slot, other), &columns.row(other)));
-        sum
+        let mut sums = vec![0.0; columns.ncols()];
+        Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for other in self.near(slot) {
+                    add_scaled(&mut sums, band_entry(&self.precision, slot, other), row_of(columns, other));
+                }
+            },
+        );
+        sums.into()
     }
 
     /// The slots within the process's order of this one.
@@ -120,37 +131,73 @@ fn band_entry(band: &Array2<f64>, a: usize, b: usize) -> f64 {
 fn burg(moments: &Array2<f64>) -> (Array2<f64>, f64) {
     let (slots, width) = moments.dim();
     let floor = (FLOOR * moments.column(0).sum() / slots as f64).max(1e-200);
-    let mut running = Array2::<f64>::zeros((slots + 1, width));
-    for ((t, d), moment) in moments.indexed_iter() {
-        running[[t + 1, d]] = running[[t, d]] + moment + if d == 0 { floor } else { 0.0 };
+    let mut running = Array2::<f64>::zeros((width, slots + 1));
+    for (d, mut sums) in running.rows_mut().into_iter().enumerate() {
+        let (moments, floor) = (moments.column(d), if d == 0 { floor } else { 0.0 });
+        (0..slots).for_each(|t| sums[t + 1] = sums[t] + moments[t] + floor);
     }
-    let mut precision = Array2::zeros((slots, width));
-    let (mut filter, mut variance) = (vec![1.0], running[[slots, 0]] / slots as f64);
-    for order in 0..width {
-        if order > 0 {
-            // The sum over t ≥ order of x[t − i] x[t − k].
-            let sum = |i: usize, k: usize| {
-                running[[slots - i.min(k), i.abs_diff(k)]] - running[[order - i.min(k), i.abs_diff(k)]]
-            };
-            let (mut squares, mut products) = (0.0, 0.0);
-            for (i, a) in filter.iter().enumerate() {
-                for (k, b) in filter.iter().enumerate() {
-                    squares += a * b * sum(i, k).midpoint(sum(order - i, order - k));
-                    products += a * b * sum(i, order - k);
-                }
-            }
-            let reflection = (-products / squares.max(floor)).clamp(-1.0, 1.0);
-            variance = (squares * (1.0 - reflection * reflection) / (slots - order) as f64).max(floor);
-            filter.push(0.0);
-            filter = filter.iter().zip(filter.iter().rev()).map(|(a, mirrored)| a + reflection * mirrored).collect();
+    let mut precision = vec![0.0; slots * width];
+    let (mut filter, mut variance) = (vec![1.0], running[[0, slots]] / slots as f64);
+    for order in 1..width {
+        // Each of the first slots is predicted from those before it.
+        for (i, a) in filter.iter().enumerate() {
+            add_scaled(&mut precision[(order - 1 - i) * width..], a / variance, &filter[i..]);
         }
-        // Each of the first slots is predicted from those before it; the rest use the full order.
-        for t in order..if order + 1 == width { slots } else { order + 1 } {
-            for (i, a) in filter.iter().enumerate() {
-                let weight = a / variance;
-                precision.row_mut(t - i).iter_mut().zip(&filter[i..]).for_each(|(entry, b)| *entry += weight * b);
-            }
+        filter.push(0.0);
+        let mirrored: Vec<f64> = filter.iter().rev().copied().collect();
+        let (squares, products) = error_sums(&running, &filter, &mirrored);
+        let reflection = (-products / squares.max(floor)).clamp(-1.0, 1.0);
+        variance = (squares * (1.0 - reflection * reflection) / (slots - order) as f64).max(floor);
+        add_scaled(&mut filter, reflection, &mirrored);
+    }
+    // The rest use the full order. A slot has one term from each prediction that it enters, so fewer near the ends.
+    let (order, mut early, mut late) = (width - 1, vec![0.0; width], vec![0.0; width]);
+    for (slot, row) in precision.chunks_mut(width).enumerate().take(slots - order) {
+        if let Some(i) = order.checked_sub(slot) {
+            add_scaled(&mut early, filter[i] / variance, &filter[i..]);
+        }
+        add_scaled(row, 1.0, &early);
+    }
+    for (i, row) in precision.chunks_mut(width).rev().enumerate().take(order) {
+        add_scaled(&mut late, filter[i] / variance, &filter[i..]);
+        add_scaled(row, 1.0, &late);
+    }
+    (Array2::from_shape_vec((slots, width), precision).expect("there is a row for each slot"), variance)
+}
+
+/// The mean of the summed squares of the forward and the backward prediction errors, and their summed product.
+/// `running[[d, t]]` is the sum of `x[s] x[s − d]` over `s < t`.
+fn error_sums(running: &Array2<f64>, forward: &[f64], backward: &[f64]) -> (f64, f64) {
+    let (order, mut squares, mut products) = (forward.len() - 1, 0.0, 0.0);
+    for d in 0..=order {
+        let sums = row_of(running, d);
+        // The sum over t ≥ order of x[t − i] x[t − i − d], for each i.
+        let moments = sums.iter().rev().zip(sums[..=order].iter().rev()).map(|(all, first)| all - first);
+        let pairs = forward.iter().zip(backward).zip(forward[d..].iter().zip(&backward[d..]));
+        for (moment, ((a, b), (later_a, later_b))) in moments.zip(pairs) {
+            let moment = if d == 0 { 0.5 * moment } else { moment };
+            squares += moment * (a * later_a + b * later_b);
+            products += moment * (a * later_b + b * later_a);
         }
     }
-    (precision, variance)
+    (squares, products)
+}
+
+/// Eight sums run side by side, in the same order whatever the vectors' width.
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let ((a, a_rest), (b, b_rest), mut sums) = (a.as_chunks::<8>(), b.as_chunks::<8>(), [0.0; 8]);
+            for (a, b) in a.iter().zip(b) {
+                (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
+            }
+            sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+        },
+    )
+}
+
+#[inline(always)]
+fn add_scaled(sums: &mut [f64], factor: f64, values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
 }

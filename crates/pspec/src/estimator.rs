@@ -95,7 +95,7 @@ impl Estimator {
         });
         Ok(Self {
             fft: ComplexFft::over_axes(&[slots, grid.cell_count()], [0]),
-            neighbours: Neighbours::new(&grid, &footprint, &cell_weights),
+            neighbours: Neighbours::new(&grid, &footprint, &cell_weights, &cell_rings),
             delay_coupling: delay_coupling(&taper, k_par.len()),
             grid,
             geometry,
@@ -161,7 +161,7 @@ impl Estimator {
 
     /// The power of values in kelvin that have no gap: `[slot, cell]` on the [filled](Grid::filled) grid.
     pub fn power(&self, values_k: ArrayView2<Complex64>) -> Array2<f64> {
-        self.fold(&self.transform(values_k))
+        self.fold(&self.transform(values_k.as_standard_layout().into_owned()))
     }
 
     /// The expected power of noise that is independent between channels, from the variance ⟨|V|²⟩ in K² of each
@@ -221,7 +221,7 @@ impl Estimator {
             k_perp: k_perp(&self.ring_baselines),
             k_par: self.k_par.clone(),
             power: self.ring_means(power),
-            power_err: self.by_ring(self.neighbours.errors(&self.cylinder, &modes.within_rows())),
+            power_err: self.by_ring(self.neighbours.ring_errors(&self.cylinder, modes)),
         };
         (spherical, cylindrical)
     }
@@ -232,8 +232,7 @@ impl Estimator {
     }
 
     /// The tapered values at every delay of the FFT.
-    pub(crate) fn transform(&self, values_k: ArrayView2<Complex64>) -> Array2<Complex64> {
-        let mut values = values_k.as_standard_layout().into_owned();
+    pub(crate) fn transform(&self, mut values: Array2<Complex64>) -> Array2<Complex64> {
         Zip::from(values.rows_mut())
             .and(&self.taper)
             .for_each(|mut row, &taper| row.mapv_inplace(|value| taper * value));

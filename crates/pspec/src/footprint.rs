@@ -161,7 +161,8 @@ impl WindowImage {
         }
         let last = self.profile.len() - 1;
         let middle = last as f64 / 2.0;
-        let place = (middle + (row as f64 - middle).hypot(column as f64 - middle)).min(last as f64);
+        let place =
+            (middle + ((row as f64 - middle).powi(2) + (column as f64 - middle).powi(2)).sqrt()).min(last as f64);
         let below = (place as usize).min(last - 1);
         self.profile[below] + (place - below as f64) * (self.profile[below + 1] - self.profile[below])
     }

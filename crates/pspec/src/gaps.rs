@@ -84,7 +84,7 @@ impl Estimator {
         let mut unseen = Array2::zeros((self.k_par().len(), cells));
         let gaps = missing_slots(self.grid.slots(), slots);
         if gaps.is_empty() {
-            return Ok((self.transform(values), unseen));
+            return Ok((self.transform(values.as_standard_layout().into_owned()), unseen));
         }
         let mut filled = Array2::zeros((slots, cells));
         self.grid.slots().iter().zip(values.rows()).for_each(|(&slot, row)| filled.row_mut(slot).assign(&row));
@@ -99,7 +99,7 @@ impl Estimator {
                 unseen.index_axis_mut(Axis(1), cell).scaled_add(scale, &power);
             }
         }
-        Ok((self.transform(filled.view()), unseen))
+        Ok((self.transform(filled), unseen))
     }
 
     /// At each delay, the power of one real column's uncertainty in the gaps.

@@ -20,8 +20,7 @@ impl Estimator {
     pub fn spectra(&self, cube: &Cube) -> Result<Spectra, PspecError> {
         self.grid.check_same(cube.grid())?;
         let (delays, unseen) = self.transform_across_gaps(cube.data_k(), &cube.cell_weights())?;
-        let seen = self.fold(&delays);
-        let power = &seen + &unseen;
+        let power = self.fold(&delays) + &unseen;
         let (spherical, cylindrical) = self.bin_measured(&power, [&power, &power], &unseen, &[delays]);
         Ok(Spectra { spherical, cylindrical, angular: self.angular(&[cube.data_k()]) })
     }
@@ -85,9 +84,10 @@ impl Estimator {
     fn angular(&self, values: &[ArrayView2<Complex64>]) -> Angular {
         let powers: Vec<Array2<f64>> = values.iter().map(|values| values.mapv(|value| value.norm_sqr())).collect();
         let (first, second) = (&powers[0], &powers[powers.len() - 1]);
-        let cross = Zip::from(values[0]).and(values[values.len() - 1]).map_collect(|a, b| (a * b.conj()).re);
+        let products = values.get(1).map(|other| Zip::from(values[0]).and(other).map_collect(|a, b| (a * b.conj()).re));
+        let cross = products.as_ref().unwrap_or(first);
         let sky_fraction = |row| self.neighbours.sky_fraction(values.iter().map(|values| values.row(row)));
-        let rows = self.row_states(&cross, [first, second], sky_fraction);
+        let rows = self.row_states(cross, [first, second], sky_fraction);
         let coupling = Array2::ones((rows.len(), 1));
         let modes = Modes {
             powers: [first.view(), second.view()],
@@ -101,9 +101,8 @@ impl Estimator {
     /// Bins products of values in K², `[channel, cell]`.
     pub(crate) fn bin_angular(&self, products_k2: ArrayView2<f64>, modes: &Modes) -> Angular {
         let (freq_hz, rings) = (self.grid.freq_hz(), self.ring_baselines.len());
-        let mut binning = Binning::new(freq_hz.len(), &self.cell_weights, freq_hz.len() * rings, |channel, cell| {
-            self.cell_rings[cell].map(|ring| channel * rings + ring)
-        });
+        let mut binning =
+            Binning::new(1, &self.cell_weights, rings, |_, cell| self.cell_rings[cell]).repeated(freq_hz.len());
         let area = MK2_PER_K2 * self.grid.field().width_rad().powi(2);
         let scale: Array1<f64> =
             freq_hz.iter().map(|&freq_hz| area / self.footprint().sky_mean_square_at(freq_hz)).collect();
@@ -112,7 +111,7 @@ impl Estimator {
             multipole: self.ring_baselines.iter().map(|baseline| TAU * baseline).collect(),
             freq_mhz: freq_hz.iter().map(|freq_hz| freq_hz / 1e6).collect(),
             power: self.by_ring(binning.mean(products_k2)),
-            power_err: self.by_ring(self.neighbours.errors(&binning, modes)),
+            power_err: self.by_ring(self.neighbours.ring_errors(&binning, modes)),
         }
     }
 }

@@ -38,7 +38,7 @@ pub fn read_cube(path: &Path) -> Result<Cube, FormatError> {
             format!("the cube has format {format}; this version reads up to {FORMAT}"),
         ));
     }
-    let data = matrix(&file, DATA)?;
+    let data = matrix(&file, DATA, file.complex(DATA)?)?;
     let attributes = Attributes(file.attributes(DATA)?);
     let grid = read_grid(&file, "/ft_cube", &attributes)?;
     let mut metadata = attributes.metadata().map_err(|cause| file.error(DATA, cause))?;
@@ -61,11 +61,16 @@ fn read_grid(file: &Hdf5File, group: &str, attributes: &Attributes) -> Result<Gr
 
 /// The weight is `|data × uv_scale|`.
 fn read_weights(file: &Hdf5File, grid: &Grid, attributes: &Attributes) -> Result<Array2<f64>, FormatError> {
+    const WEIGHTS: &str = "/weights/data";
     const SCALE: &str = "/weights/uv_scale";
     (grid.check_same(&read_grid(file, "/weights", attributes)?))
         .map_err(|error| FormatError::invalid_at(file.path(), "groups /ft_cube and /weights", error))?;
     let magnitude = |value: Complex64| value.norm_sqr().sqrt();
-    let mut weights = matrix(file, "/weights/data")?.mapv(magnitude);
+    let stored = match file.floats(WEIGHTS) {
+        Ok(real) => real.mapv_into(f64::abs),
+        Err(_) => file.complex(WEIGHTS)?.mapv(magnitude),
+    };
+    let mut weights = matrix(file, WEIGHTS, stored)?;
     if file.has_dataset(SCALE) {
         let scale: ArrayD<f64> = file.complex(SCALE)?.mapv(magnitude);
         let mismatch = || file.error(SCALE, format!("its shape {:?} does not fit the weights", scale.shape()));
@@ -74,8 +79,7 @@ fn read_weights(file: &Hdf5File, grid: &Grid, attributes: &Attributes) -> Result
     Ok(weights)
 }
 
-fn matrix(file: &Hdf5File, name: &str) -> Result<Array2<Complex64>, FormatError> {
-    let values = file.complex(name)?;
+fn matrix<T>(file: &Hdf5File, name: &str, values: ArrayD<T>) -> Result<Array2<T>, FormatError> {
     let axes = values.ndim();
     values
         .into_dimensionality::<Ix2>()

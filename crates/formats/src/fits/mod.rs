@@ -21,6 +21,8 @@ use crate::FormatError;
 
 /// The most pixels in an image, which bounds what a compressed one may claim.
 const MAX_PIXELS: usize = 1 << 30;
+/// The pixels that are decoded at once: few enough to stay in the cache.
+const CHUNK_PIXELS: usize = 1 << 15;
 const SIGNATURE: &[u8; 8] = b"SIMPLE  ";
 
 /// Whether the file starts as an uncompressed FITS file does.
@@ -134,9 +136,12 @@ impl Hdu<'_> {
         };
         let [columns, rows, ..] = naxes[..] else { return Err(self.keyword_error("NAXIS", "a plane needs two axes")) };
         self.check_size(&[rows, columns])?;
-        let length = rows * columns * image::bytes_per_pixel(*bitpix).map_err(|error| self.data_error(error))?;
-        let (bytes, hdu) = self.part(index * length..(index + 1) * length)?;
-        let pixels = image::read_image_physical(&bytes, &hdu).map_err(|error| self.data_error(error))?;
+        let (width, count) = (image::bytes_per_pixel(*bitpix).map_err(|error| self.data_error(error))?, rows * columns);
+        let (mut pixels, end) = (Vec::with_capacity(count), (index + 1) * count);
+        for start in (index * count..end).step_by(CHUNK_PIXELS) {
+            let (bytes, hdu) = self.part(width * start..width * end.min(start + CHUNK_PIXELS))?;
+            pixels.extend(image::read_image_physical(&bytes, &hdu).map_err(|error| self.data_error(error))?);
+        }
         Array2::from_shape_vec((rows, columns), pixels).map_err(|error| self.data_error(error))
     }
 

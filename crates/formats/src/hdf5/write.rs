@@ -106,3 +106,11 @@ fn scalar(value: &Attribute) -> (DatatypeMessage, Vec<u8>) {
 fn failure(path: &Path) -> impl Fn(Hdf5Error) -> FormatError {
     move |error| FormatError::write(path, if let Hdf5Error::Io(io) = error { io } else { std::io::Error::other(error) })
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn strings_have_no_terminating_zero() {
+        assert_eq!(super::scalar(&"RA---SIN".into()).1, b"RA---SIN");
+    }
+}

@@ -12,6 +12,7 @@ use spinflip_radio::cube::{Cube, Grid};
 use statrs::statistics::{Data, Median};
 
 use crate::error::check_range;
+use crate::select::measured_part;
 use crate::{FreqRange, PspecError};
 
 /// What to flag. Listed channels and cells always are; each test is switched off by a value of 0.
@@ -173,12 +174,15 @@ impl FlagSettings {
                 [(&mut flags.channels, cube.channel_weights()), (&mut flags.cells, cube.cell_weights())]
             {
                 let least = self.min_weight * Data::new(weights.clone()).median();
-                mark(reasons, Reason::LowWeight, |index| weights[index] < least || weights[index] == 0.0);
+                mark(reasons, Reason::LowWeight, |index| weights[index] < least);
             }
         }
         if unflagged(&flags.channels).is_empty() || unflagged(&flags.cells).is_empty() {
             return Err(everything_flagged());
         }
+        let (channels, cells) = measured_part(&cubes, unflagged(&flags.channels), unflagged(&flags.cells))?;
+        mark(&mut flags.channels, Reason::LowWeight, |channel| channels.binary_search(&channel).is_err());
+        mark(&mut flags.cells, Reason::LowWeight, |cell| cells.binary_search(&cell).is_err());
         cubes.iter().try_for_each(|cube| outliers::mark_outliers(self, cube, &mut flags))?;
         let places = grid.u().into_iter().zip(grid.v()).map(|(u, v)| [u, v]);
         Ok(Mask {

@@ -50,6 +50,16 @@ fn a_burst_in_one_cell_costs_that_cell_and_no_channel() {
 }
 
 #[test]
+fn a_value_of_no_weight_costs_its_cell_for_that_reason() {
+    let cube = observation(5);
+    let (mut values, mut weights) = (cube.data_k().to_owned(), cube.weights().unwrap().to_owned());
+    (values[[20, 40]], weights[[20, 40]]) = (Complex64::ZERO, 0.0);
+    let holed = Cube::new(cube.grid().clone(), values, Some(weights), cube.metadata.clone()).unwrap();
+    let mask = FlagSettings::default().find(&[holed]).unwrap();
+    assert!(mask.channels.is_empty() && matches!(mask.cells[..], [(_, Reason::LowWeight)]), "{mask:?}");
+}
+
+#[test]
 fn a_burst_in_many_cells_of_a_channel_costs_that_channel() {
     let cube = observation(4);
     let mut values = cube.data_k().to_owned();

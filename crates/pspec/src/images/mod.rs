@@ -141,7 +141,12 @@ impl CubeSettings {
         let grid = grid.map_err(|error| refuse(error.to_string()))?;
         let (side, margin) = (grid.field().pixels, (field.pixels - grid.field().pixels) / 2);
         let mut kept = pixels.slice_move(s![margin..margin + side, margin..margin + side]);
-        if !kept.iter().all(|pixel| pixel.is_finite())
+        if let Some(window) = self.window() {
+            let window = WindowImage::new(&window, grid.field())?;
+            kept.indexed_iter_mut().for_each(|((row, column), pixel)| *pixel *= window.at(row, column));
+        }
+        let values = Plane::new(side).cells_of(kept.view(), grid.lattice());
+        if !values.iter().all(|value| value.is_finite())
             && let Some(((row, column), pixel)) = kept.indexed_iter().find(|(_, pixel)| !pixel.is_finite())
         {
             let (x, y) = (column + margin + 1, row + margin + 1);
@@ -149,11 +154,7 @@ impl CubeSettings {
                 "pixel ({x}, {y}) is {pixel}; every pixel of the field that is kept must be finite"
             )));
         }
-        if let Some(window) = self.window() {
-            let window = WindowImage::new(&window, grid.field())?;
-            kept.indexed_iter_mut().for_each(|((row, column), pixel)| *pixel *= window.at(row, column));
-        }
-        result.values = Some(Plane::new(side).cells_of(kept.view(), grid.lattice()));
+        result.values = Some(values);
         Ok(result)
     }
 

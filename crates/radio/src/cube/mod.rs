@@ -109,13 +109,8 @@ impl Cube {
     }
 
     fn gather(&self, grid: Grid, channels: &[usize], picks: &[Pick]) -> Self {
-        let shape = (channels.len(), picks.len());
-        let data_k = Array2::from_shape_fn(shape, |(row, column)| {
-            let value = self.data_k[[channels[row], picks[column].cell]];
-            if picks[column].mirrored { value.conj() } else { value }
-        });
-        let weights = (self.weights.as_ref())
-            .map(|weights| Array2::from_shape_fn(shape, |(row, column)| weights[[channels[row], picks[column].cell]]));
+        let data_k = gathered(&self.data_k, channels, picks, |value| value.conj());
+        let weights = self.weights.as_ref().map(|weights| gathered(weights, channels, picks, |weight| weight));
         Self { grid, data_k, weights, metadata: self.metadata.clone() }
     }
 }
@@ -125,6 +120,15 @@ impl Cube {
 struct Pick {
     cell: usize,
     mirrored: bool,
+}
+
+fn gathered<T: Copy>(values: &Array2<T>, channels: &[usize], picks: &[Pick], twin: impl Fn(T) -> T) -> Array2<T> {
+    let mut flat = Vec::with_capacity(channels.len() * picks.len());
+    for &channel in channels {
+        let row = values.row(channel).to_slice().expect("the array is in row-major order");
+        flat.extend(picks.iter().map(|pick| if pick.mirrored { twin(row[pick.cell]) } else { row[pick.cell] }));
+    }
+    Array2::from_shape_vec((channels.len(), picks.len()), flat).expect("there is a value for each channel and pick")
 }
 
 /// `values` in row-major order, if they have the grid's shape and are all valid.

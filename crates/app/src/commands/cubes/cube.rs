@@ -9,7 +9,7 @@ use spinflip_plot::Figure;
 use spinflip_pspec::combine::{combine_nights, common_part};
 use spinflip_pspec::figures::{cube_figure, cylindrical_panel, spherical_panel};
 use spinflip_pspec::images::{CubeSettings, Trim};
-use spinflip_pspec::noise::{channel_differences, sum_and_difference};
+use spinflip_pspec::noise::{channel_differences, sefd_jy, sum_and_difference};
 use spinflip_pspec::{Estimator, PspecError, Settings};
 use spinflip_radio::cube::Cube;
 
@@ -187,9 +187,9 @@ impl CubeJob {
         report_grid(data.grid(), report);
         report.set("beam", data.metadata.beam.as_ref().map(ToString::to_string));
         if let Some(noise) = cubes.get(1) {
-            report_sefd(noise, "the difference of the halves", report)?;
+            report_sefd(sefd_jy(noise)?, "the difference of the halves", report);
         } else if let Ok(differences) = channel_differences(data) {
-            report_sefd(&differences, "channel differences", report)?;
+            report_sefd(sefd_jy(&differences)?, "channel differences", report);
         }
         let mut figures =
             vec![("image", cube_figure(data), "The middle channel's image, and the weights of the cells.")];

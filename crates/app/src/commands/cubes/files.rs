@@ -12,6 +12,7 @@ use spinflip_radio::cube::{Cube, CubeError, Grid};
 
 use super::in_file;
 use crate::run::Report;
+use crate::terminal::significant;
 use crate::{Error, Result};
 
 /// The half plane of a cube, whose metadata hold the beam to correct for.
@@ -121,12 +122,10 @@ pub(super) fn band_mhz(grid: &Grid) -> [f64; 2] {
     [0, grid.channel_count() - 1].map(|channel| grid.freq_hz()[channel] / 1e6)
 }
 
-/// Reports the SEFD that a noise cube implies, where it records enough to tell.
-pub(super) fn report_sefd(noise: &Cube, source: &str, report: &mut Report) -> Result<()> {
-    let sefd_jy = spinflip_pspec::noise::sefd_jy(noise)?;
+/// Reports the SEFD that the noise implies, where the cube records enough to tell.
+pub(super) fn report_sefd(sefd_jy: Option<f64>, source: &str, report: &mut Report) {
     report.set("sefd_jy", sefd_jy);
     if let Some(sefd_jy) = sefd_jy {
-        report.say(format!("The SEFD from {source} is {} Jy.", crate::terminal::significant(sefd_jy, 3)));
+        report.say(format!("The SEFD from {source} is {} Jy.", significant(sefd_jy, 3)));
     }
-    Ok(())
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use spinflip_formats::table::TableWriter;
 use spinflip_plot::Figure;
 use spinflip_pspec::figures::{angular_panel, cylindrical_panel, spherical_panel};
-use spinflip_pspec::noise::channel_differences;
+use spinflip_pspec::noise::{channel_differences, sefd_jy};
 use spinflip_pspec::{Angular, Cylindrical, Estimator, PspecError, Settings, Spectra, Spherical};
 use spinflip_radio::cube::Cube;
 
@@ -102,7 +102,7 @@ struct Measured {
 
 struct Noise {
     source: &'static str,
-    cube: Cube,
+    sefd_jy: Option<f64>,
     spectra: Spectra,
 }
 
@@ -114,10 +114,18 @@ impl PspecJob {
             None => estimator.spectra(&cubes[0])?,
         };
         let noise = if self.noise.is_some() {
-            Some(Noise { source: "the noise cube", spectra: estimator.spectra(&cubes[1])?, cube: cubes[1].clone() })
+            Some(Noise {
+                source: "the noise cube",
+                spectra: estimator.spectra(&cubes[1])?,
+                sefd_jy: sefd_jy(&cubes[1])?,
+            })
         } else if self.noise_from_channels {
             let cube = channel_differences(&cubes[0])?;
-            Some(Noise { source: "channel differences", spectra: estimator.white_noise_spectra(&cube)?, cube })
+            Some(Noise {
+                source: "channel differences",
+                spectra: estimator.white_noise_spectra(&cube)?,
+                sefd_jy: sefd_jy(&cube)?,
+            })
         } else {
             None
         };
@@ -137,7 +145,7 @@ impl Measured {
         let mut shown = vec![("Δ^{2}", &net.spherical)];
         report.set("spherical", &net.spherical);
         if let Some(noise) = &self.noise {
-            report_sefd(&noise.cube, noise.source, report)?;
+            report_sefd(noise.sefd_jy, noise.source, report);
             report.set("total", &self.total.spherical);
             report.set("noise", &noise.spectra.spherical);
             shown =
