@@ -3,6 +3,7 @@
 mod global;
 mod gpr;
 mod kernel;
+mod pspec;
 mod samplers;
 
 use clap::Parser;
@@ -19,6 +20,8 @@ enum Chore {
     Global(global::Command),
     #[command(flatten)]
     Gpr(gpr::Command),
+    #[command(flatten)]
+    Pspec(pspec::Command),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -27,5 +30,6 @@ fn main() -> anyhow::Result<()> {
         Chore::Kernel(command) => command.run(),
         Chore::Global(command) => command.run(),
         Chore::Gpr(command) => command.run(),
+        Chore::Pspec(command) => command.run(),
     }
 }
