@@ -9,6 +9,8 @@ use crate::data::Group;
 
 /// Bands outside the reported range are about this wide in ln k.
 const GUARD_WIDTH: f64 = 0.35;
+/// A bin wider than this in ln k is split. One amplitude would be measured at its low end and quoted near its high end.
+const MAX_WIDTH: f64 = 0.45;
 /// Shells are no wider than this in ln k, so that Δ² is near enough constant in each.
 const SHELL_WIDTH: f64 = 0.09;
 /// Steps in k_par for each one that the band resolves.
@@ -21,7 +23,7 @@ const TIED_FROM: f64 = 0.4;
 /// What a band is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// The bin of this index in the spectrum.
+    /// All or part of the bin of this index in the spectrum.
     Reported(usize),
     /// Outside the reported range, and nearly free so that its power does not leak in.
     Guard,
@@ -29,16 +31,27 @@ pub(super) enum Purpose {
     Tied,
     /// The modes that the k_par or wedge cut removes, which are free.
     Cut,
+    /// A free correction to what differs by night. The differences between nights measure it, so whatever its
+    /// spectrum, the reported bands keep only the power that the nights share.
+    Nightly,
 }
 
 /// Consecutive shells with one amplitude.
+#[derive(Clone)]
 pub(super) struct Band {
     pub purpose: Purpose,
     pub shells: std::ops::Range<usize>,
-    /// The mean k of its modes, as the other spectra have it, to which the amplitude refers.
+    /// The mean k of its modes, to which the amplitude refers.
     pub k: f64,
     /// Its share of all the modes.
     pub share: f64,
+}
+
+impl Band {
+    /// The factor on its covariance in `group`.
+    pub fn scale_in(&self, group: &Group) -> f64 {
+        if self.purpose == Purpose::Nightly { group.nightly } else { f64::from(group.has_sky) }
+    }
 }
 
 /// Every band that holds a mode, and the covariances of their shells.
@@ -51,7 +64,7 @@ pub(super) struct Basis {
 }
 
 impl Basis {
-    pub fn new(observation: &Observation, groups: &[Group]) -> Self {
+    pub fn new(observation: &Observation, groups: &[Group], with_nightly: bool) -> Self {
         let (estimator, lag_count) = (observation.estimator(), observation.grid().slot_count());
         let k_nyquist = estimator.geometry().k_par(0.5 / observation.grid().channel_spacing_hz());
         let variance_per_power = 0.5 * estimator.cell_variance_per_power() / observation.variance_k2();
@@ -69,7 +82,7 @@ impl Basis {
         let mut group_rows = |group: &Group| {
             let mut rows = Array2::zeros((2 * above_cut, lag_count));
             let count = group.members.len();
-            for part in group.members.chunks(count.div_ceil(BASELINE_SAMPLES)).filter(|_| group.has_sky) {
+            for part in group.members.chunks(count.div_ceil(BASELINE_SAMPLES)) {
                 let k_perp = crate::linear::mean(part.iter().map(|member| estimator.k_perp()[member.cell]));
                 let (cells, kept) = (part.len() as f64, estimator.kept_k_par(k_perp));
                 for (step, cosines) in cosines.outer_iter().enumerate() {
@@ -92,13 +105,13 @@ impl Basis {
         let all_modes: f64 = modes.iter().sum();
         let band = |(purpose, shells): (Purpose, std::ops::Range<usize>)| {
             let count: f64 = modes[shells.clone()].iter().sum();
-            let k = match purpose {
-                Purpose::Reported(bin) if estimator.k()[bin].is_finite() => estimator.k()[bin],
-                _ => k_sums[shells.clone()].iter().sum::<f64>() / count,
-            };
+            let k = k_sums[shells.clone()].iter().sum::<f64>() / count;
             (count > 0.0).then_some(Band { purpose, shells, k, share: count / all_modes })
         };
-        let bands = spans.iter().cloned().chain(below_cut).filter_map(band).collect();
+        let mut bands: Vec<Band> = spans.iter().cloned().chain(below_cut).filter_map(band).collect();
+        if with_nightly {
+            bands.extend(bands.clone().into_iter().map(|band| Band { purpose: Purpose::Nightly, ..band }));
+        }
         Self { bands, shell_edges, rows }
     }
 
@@ -131,7 +144,10 @@ fn lay_out(
     };
     let inside: Vec<f64> = k_edges.iter().map(|edge| edge.clamp(lowest, highest)).collect();
     let below = guards(lowest, inside[0]).map(|range| (Purpose::Guard, range));
-    let reported = inside.windows(2).enumerate().map(|(bin, pair)| (Purpose::Reported(bin), (pair[0], pair[1])));
+    let reported = inside.windows(2).enumerate().flat_map(|(bin, pair)| {
+        let parts = ((pair[1] / pair[0]).ln() / MAX_WIDTH).ceil();
+        divide(pair[0], pair[1], parts).map(move |range| (Purpose::Reported(bin), range))
+    });
     let above = guards(inside[inside.len() - 1], highest)
         .map(|range| (if range.0 >= tied_from { Purpose::Tied } else { Purpose::Guard }, range));
 

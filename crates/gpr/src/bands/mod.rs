@@ -8,7 +8,7 @@ mod tests;
 mod trend;
 mod whitened;
 
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, s};
 use rayon::prelude::*;
 use spinflip_kernels::KernelError;
 use spinflip_tasks::Monitor;
@@ -87,7 +87,7 @@ fn estimate(
     monitor: &dyn Monitor,
 ) -> Result<(BandPowers, Goodness), GprError> {
     let groups = observation.groups(FINE_GROUPS.0, FINE_GROUPS.1);
-    let basis = Basis::new(observation, &groups);
+    let basis = Basis::new(observation, &groups, model.terms.iter().any(|term| term.nightly));
     let (removed, removed_theta) = model.removed_part(theta, observation.reference_baseline());
     let (kernels, alpha) = split_alpha(theta);
 
@@ -137,7 +137,8 @@ impl Sums {
         let shell_rows = problem.basis.rows[index].slice(s![..problem.basis.ring_count(), ..]);
         let sums = Self {
             score_covariance: group.score_covariance(&parts, spread),
-            shells: group.responses(shell_rows, problem.observation.grid().slots()),
+            shells: f64::from(problem.groups[index].has_sky)
+                * group.responses(shell_rows, problem.observation.grid().slots()),
             excess: group.response(excess.view()),
             whole: group.response(Array2::eye(excess.nrows()).view()),
         };
@@ -162,41 +163,56 @@ fn report(
     is_good: bool,
     converged: bool,
 ) -> BandPowers {
-    let k_edges = problem.observation.estimator().k_edges().edges().to_vec();
-    let bands = &problem.basis.bands;
-    let band_of = |bin: usize| bands.iter().position(|band| band.purpose == Purpose::Reported(bin));
-    let in_bins: Vec<Option<usize>> = (0..k_edges.len() - 1).map(band_of).collect();
-    let each = |value: &dyn Fn(usize) -> f64| in_bins.iter().map(|band| band.map_or(f64::NAN, value)).collect();
-
+    let estimator = problem.observation.estimator();
+    let (k, to_bins) = bin_weights(problem, state, estimator.k());
+    let gain = to_bins.dot(&step.inverse);
     let scatter = &sums.score_covariance + Array2::from_diag(&step.prior_precision);
-    let covariance = step.inverse.dot(&scatter).dot(&step.inverse);
-    let (windows, excess) = (step.inverse.dot(&sums.shells), step.inverse.dot(&sums.excess));
-    let power = |band: usize| step.estimate[problem.band_index(band)];
-    let sd = |band: usize| covariance.diag()[problem.band_index(band)].sqrt();
-    let limit = |band: usize| {
-        let modelled = power(band).max(0.0) + 2.0 * sd(band);
-        if is_good { modelled } else { modelled.max(unsubtracted_limit(problem, state, step, sums, band)) }
+    let covariance = gain.dot(&scatter).dot(&gain.t());
+    let (power, sd, excess) = (to_bins.dot(&step.estimate), covariance.diag().sqrt(), gain.dot(&sums.excess));
+
+    let limit = |bin: usize| {
+        let modelled = power[bin].max(0.0) + 2.0 * sd[bin];
+        if is_good || modelled.is_nan() {
+            return modelled;
+        }
+        let weights = to_bins.slice(s![bin, problem.band_index(0)..]);
+        let parts = weights.indexed_iter().filter(|(_, weight)| **weight > 0.0);
+        modelled.max(parts.map(|(band, weight)| weight * unsubtracted_limit(problem, state, step, sums, band)).sum())
     };
-    let is_detected =
-        |band: usize| is_good && power(band) - excess[problem.band_index(band)].max(0.0) > DETECTION_SIGMA * sd(band);
-    let element = |matrix: &Array2<f64>, row: usize, column: Option<usize>| {
-        in_bins[row].zip(column).map_or(f64::NAN, |(band, column)| matrix[[problem.band_index(band), column]])
-    };
-    let (bins, shells) = (in_bins.len(), windows.len_of(Axis(1)));
+    let is_detected = |bin: usize| is_good && power[bin] - excess[bin].max(0.0) > DETECTION_SIGMA * sd[bin];
     BandPowers {
-        k: each(&|band| bands[band].k),
-        delta2_mk2: each(&power),
-        covariance: Array2::from_shape_fn((bins, bins), |(row, column)| {
-            element(&covariance, row, in_bins[column].map(|band| problem.band_index(band)))
-        }),
-        upper_limit_mk2: each(&limit),
-        detected: in_bins.iter().map(|band| band.is_some_and(is_detected)).collect(),
+        k_edges: estimator.k_edges().edges().to_vec(),
+        delta2_mk2: power.to_vec(),
+        covariance,
+        upper_limit_mk2: (0..k.len()).map(limit).collect(),
+        detected: (0..k.len()).map(is_detected).collect(),
         window_k_edges: problem.basis.shell_edges.clone(),
-        windows: Array2::from_shape_fn((bins, shells), |(row, shell)| element(&windows, row, Some(shell))),
+        windows: gain.dot(&sums.shells),
         noise_alpha: step.estimate[problem.alpha_index()],
-        k_edges,
+        k,
         converged,
     }
+}
+
+/// Each bin's k, and the weights by bin and unknown that give Δ² there: the mean over the bin's modes, moved along
+/// the trend to the k of the other spectra. Both are NaN for a bin that holds no mode.
+fn bin_weights(problem: &Problem<'_>, state: &State, usual_k: &[f64]) -> (Vec<f64>, Array2<f64>) {
+    let (mut k, mut weights) = (usual_k.to_vec(), Array2::zeros((usual_k.len(), state.unknowns.len())));
+    for (bin, (k, mut weights)) in k.iter_mut().zip(weights.outer_iter_mut()).enumerate() {
+        let all = problem.basis.bands.iter().zip(problem.band_index(0)..);
+        let bands = all.filter(|(band, _)| band.purpose == Purpose::Reported(bin));
+        let sum = |value: &dyn Fn(f64) -> f64| bands.clone().map(|(band, _)| band.share * value(band.k)).sum::<f64>();
+        let share = sum(&|_| 1.0);
+        if k.is_nan() || share == 0.0 {
+            *k = sum(&|k| k) / share;
+        }
+        let scale = state.trend.shape(*k) / sum(&|k| state.trend.shape(k));
+        bands.for_each(|(band, index)| weights[index] = band.share * scale);
+        if k.is_nan() {
+            weights.fill(f64::NAN);
+        }
+    }
+    (k, weights)
 }
 
 /// A 2-sigma limit from all the weighted power in a band but the noise's, as though it were signal.
@@ -206,8 +222,13 @@ fn unsubtracted_limit(problem: &Problem<'_>, state: &State, step: &Step, sums: &
     let (index, alpha, bands) = (problem.band_index(band), problem.alpha_index(), &problem.basis.bands);
     let noise = step.estimate[alpha].min(1.0) * step.information[[index, alpha]];
     let response = |(other, at): (&basis::Band, usize)| step.information[[index, at]] * state.trend.shape(other.k);
-    let per_power =
-        bands.iter().zip(problem.band_index(0)..).map(response).sum::<f64>() / state.trend.shape(bands[band].k);
+    let per_power = bands
+        .iter()
+        .take_while(|band| band.purpose != Purpose::Nightly)
+        .zip(problem.band_index(0)..)
+        .map(response)
+        .sum::<f64>()
+        / state.trend.shape(bands[band].k);
     let sd = sums.score_covariance[[index, index]].sqrt().hypot(noise * problem.observation.noise_level_error);
     ((step.score[index] + sums.whole[index] - noise).max(0.0) + 2.0 * sd) / per_power
 }

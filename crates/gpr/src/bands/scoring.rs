@@ -73,9 +73,16 @@ impl Problem<'_> {
     /// The state with the removed terms' `theta`, this `alpha`, and a signal of this variance.
     pub fn start(&self, theta: &[f64], alpha: f64, signal_variance: f64) -> State {
         let deviates = self.free.iter().map(|&index| deviate_of(&self.model.parameters[index].prior, theta[index]));
-        let shapes = self.basis.bands.iter().map(|band| Trend::FIRST.shape(band.k));
+        let shapes = self
+            .basis
+            .bands
+            .iter()
+            .map(|band| f64::from(band.purpose != Purpose::Nightly) * Trend::FIRST.shape(band.k));
         let mut state = State { unknowns: deviates.chain([alpha]).chain(shapes).collect(), trend: Trend::FIRST };
-        let unit_variance = crate::linear::mean(self.basis.rows.iter().map(|rows| self.signal_row(&state, rows)[0]));
+        let unit_variance = {
+            let with_sky = (0..self.groups.len()).filter(|&index| self.groups[index].has_sky);
+            crate::linear::mean(with_sky.map(|index| self.signal_row(&state, index)[0]))
+        };
         let amplitude = signal_variance / unit_variance;
         state.unknowns.slice_mut(s![self.band_index(0)..]).mapv_inplace(|shape| amplitude * shape);
         (state.trend.amplitude, state.trend.amplitude_error) = (amplitude, amplitude);
@@ -125,8 +132,9 @@ impl Problem<'_> {
         let powers: Array1<f64> = at.iter().map(|&index| step.estimate[index]).collect();
         let trend = Trend::fit(&k, powers.view(), covariance.view()).ok_or_else(degenerate)?;
         for (band, index) in bands() {
+            let curve = if band.purpose == Purpose::Nightly { trend.without_power() } else { trend };
             unknowns[index] =
-                blend(index, trend.assumed(band.k, step.estimate[index], step.inverse[[index, index]].sqrt()));
+                blend(index, curve.assumed(band.k, step.estimate[index], step.inverse[[index, index]].sqrt()));
         }
         Ok(State { unknowns, trend })
     }
@@ -145,7 +153,7 @@ impl Problem<'_> {
             match band.purpose {
                 Purpose::Tied => (trend.amplitude * shape, scale),
                 Purpose::Guard => (trend.amplitude * shape, GUARD_LOOSENESS * scale),
-                Purpose::Reported(_) | Purpose::Cut => (0.0, f64::INFINITY),
+                Purpose::Reported(_) | Purpose::Cut | Purpose::Nightly => (0.0, f64::INFINITY),
             }
         });
         let priors = self.free.iter().map(|_| (0.0, 1.0)).chain([self.alpha_prior]).chain(band_priors);
@@ -167,7 +175,7 @@ impl Problem<'_> {
     /// One group under `state`, and the covariances of its signal, foregrounds and noise.
     pub fn whitened(&self, state: &State, index: usize) -> Result<(Whitened<'_>, [Array2<f64>; 3]), KernelError> {
         const STEP: f64 = 1e-4;
-        let (group, rows, slots) = (&self.groups[index], &self.basis.rows[index], self.observation.grid().slots());
+        let (group, slots) = (&self.groups[index], self.observation.grid().slots());
         let mut matrices = self.model.matrices(self.observation, group, |_| true)?;
         let mut foregrounds_at = |moved: usize, by: f64| matrices.matrix(&self.theta(state, moved, by), 0);
 
@@ -176,11 +184,11 @@ impl Problem<'_> {
             derivatives.push((foregrounds_at(moved, STEP)? - foregrounds_at(moved, -STEP)?) / (2.0 * STEP));
         }
         let unit_noise = Array2::from_diag(&ndarray::aview1(&group.noise));
-        let signal = stationary(self.signal_row(state, rows).view(), slots);
+        let signal = stationary(self.signal_row(state, index).view(), slots);
         let parts = [signal, foregrounds_at(0, 0.0)?, state.unknowns[self.alpha_index()] * &unit_noise];
         derivatives.push(unit_noise);
         let bands = 0..self.basis.bands.len();
-        derivatives.extend(bands.map(|band| stationary(self.band_row(&state.trend, band, rows).view(), slots)));
+        derivatives.extend(bands.map(|band| stationary(self.band_row(&state.trend, band, index).view(), slots)));
         let total = &parts[0] + &parts[1] + &parts[2];
         Ok((Whitened::new(group, total.view(), derivatives.into_iter())?, parts))
     }
@@ -206,16 +214,17 @@ impl Problem<'_> {
         kernels.iter().enumerate().map(value).collect()
     }
 
-    /// The covariance by lag of a band whose Δ² is 1 mK² at its k, and follows the trend's shape around that.
-    fn band_row(&self, trend: &Trend, band: usize, rows: &Array2<f64>) -> Array1<f64> {
-        let band = &self.basis.bands[band];
-        let shape = |shell: usize| trend.shape(self.basis.shell_k(shell)) / trend.shape(band.k);
+    /// A group's covariance by lag from a band whose Δ² is 1 mK² at its k, and follows the trend's shape around that.
+    fn band_row(&self, trend: &Trend, band: usize, group: usize) -> Array1<f64> {
+        let (band, rows) = (&self.basis.bands[band], &self.basis.rows[group]);
+        let scale = band.scale_in(&self.groups[group]) / trend.shape(band.k);
+        let shape = |shell: usize| scale * trend.shape(self.basis.shell_k(shell));
         band.shells.clone().map(shape).collect::<Array1<f64>>().dot(&rows.slice(s![band.shells.clone(), ..]))
     }
 
-    fn signal_row(&self, state: &State, rows: &Array2<f64>) -> Array1<f64> {
-        (0..self.basis.bands.len()).fold(Array1::zeros(rows.ncols()), |sum, band| {
-            sum + state.unknowns[self.band_index(band)] * self.band_row(&state.trend, band, rows)
+    fn signal_row(&self, state: &State, group: usize) -> Array1<f64> {
+        (0..self.basis.bands.len()).fold(Array1::zeros(self.basis.rows[group].ncols()), |sum, band| {
+            sum + state.unknowns[self.band_index(band)] * self.band_row(&state.trend, band, group)
         })
     }
 }

@@ -5,7 +5,7 @@ use spinflip_tasks::Silent;
 
 use super::*;
 use crate::linear::mean;
-use crate::mock::{MockSettings, Systematics};
+use crate::mock::{MockSettings, SignalShape, Systematics};
 use crate::testing::{analytic, analytic_theta, night, observe, small};
 use crate::{Model, Night};
 
@@ -64,13 +64,12 @@ fn a_cut_keeps_a_ripple_below_it_out_of_the_bands() {
 }
 
 #[test]
-fn an_excess_that_differs_by_night_is_removed_only_by_the_joint_model() {
+fn an_excess_that_differs_by_night_is_removed_only_by_the_joint_model_even_with_a_wrong_kernel() {
     let mock = MockSettings { systematics: Systematics { excess: 2.0, ..Systematics::default() }, ..small() };
     let nights =
         mock.draw_nights(2, 4).unwrap().into_iter().map(|one| Night { data: one.data, noise: Some(one.noise) });
     let observation = Observation::of_nights(nights.collect(), &Settings::default(), None).unwrap();
-    let nightly =
-        "[[component]]\nname = 'own'\nrole = 'excess'\nnights = 'independent'\nkernel = [{ shape = 'exponential' }]";
+    let nightly = "[[component]]\nname = 'own'\nrole = 'excess'\nnights = 'independent'\nkernel = [{ shape = 'rbf' }]";
     let text =
         Model::built_in_texts().next().unwrap().1.replace("[priors.paper]", &format!("{nightly}\n[priors.paper]"));
     let model = text.parse::<Model>().unwrap().bind(&observation, "auto", &BTreeMap::new()).unwrap();
@@ -90,4 +89,12 @@ fn a_bin_beyond_the_modes_is_marked_empty() {
         bands.upper_limit_mk2.iter().map(|limit| limit.is_nan()).collect::<Vec<_>>(),
         [true, false, false, false, true]
     );
+}
+
+#[test]
+fn a_wide_bin_holds_the_power_at_its_own_k() {
+    let mock = MockSettings { signal: SignalShape { slope: 0.0, ..SignalShape::default() }, hours: 1e4, ..small() };
+    let settings = Settings { k_edges: "0.1,0.9".parse().ok(), ..Settings::default() };
+    let bands = bands_of(&Observation::new(night(&mock, 6), &settings, None).unwrap()).0;
+    assert!(z_scores(&bands, &mock)[0].abs() < 3.0 && bands.detected[0], "{bands:?}");
 }

@@ -68,6 +68,11 @@ impl Trend {
         Some(with_shape(sum(|trial| trial.slope) / sum(|_| 1.0), sum(|trial| trial.curvature) / sum(|_| 1.0)))
     }
 
+    /// The same shape at zero amplitude.
+    pub fn without_power(self) -> Self {
+        Self { amplitude: 0.0, ..self }
+    }
+
     /// The curve at unit amplitude.
     pub fn shape(&self, k: f64) -> f64 {
         let x = (k / PIVOT_K).ln();

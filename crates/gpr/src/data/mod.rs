@@ -20,6 +20,7 @@ pub(crate) use nights::Layer;
 pub use nights::Night;
 
 use crate::GprError;
+use crate::error::check_setting;
 use crate::linear::{extend_orthonormal, mean, powers};
 use coherence::Neighbours;
 use noise::NoiseModel;
@@ -54,6 +55,8 @@ impl Observation {
     pub const MAX_CHANNELS: usize = 1024;
     /// The fewest uv cells in the half plane.
     pub const MIN_CELLS: usize = 8;
+    /// The most bins of k. The band powers cost the square of their number.
+    pub const MAX_BINS: usize = 100;
 
     /// Selects `band` (by default all channels) of one night's data and noise.
     pub fn new(night: Night, settings: &Settings, band: Option<FreqRange>) -> Result<Self, GprError> {
@@ -70,6 +73,7 @@ impl Observation {
         let weights = all_weights.map(|all| all.iter().fold(Array2::zeros(grid.shape()), |sum, one| sum + one));
         let mut like = Cube::new(grid.clone(), Array2::zeros(grid.shape()), weights, nights[0].data.metadata.clone())?;
         let estimator = Estimator::new(&like, settings)?;
+        check_setting("the number of k bins", estimator.k().len(), 1..=Self::MAX_BINS)?;
         like.metadata.beam = Some(settings.beam_of(&like.metadata)?);
 
         let mut offsets = estimator.footprint().correlated_offsets();

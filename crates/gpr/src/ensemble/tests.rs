@@ -31,3 +31,11 @@ fn null_cubes_keep_none_of_the_signal() {
     let bias = mean(summary.mean_of_z(|fit| &fit.spectrum, |z| z));
     assert!(summary.false_detection_rate() < 0.2 && bias.abs() < 0.5, "{bias}");
 }
+
+#[test]
+fn noise_alone_is_a_good_fit_with_no_power() {
+    let mut mock = MockSettings { foreground_rms_k: 0.0, ..small() };
+    mock.signal.delta2_mk2 = 0.0;
+    let Recovered { spectrum, good_fit, .. } = (&base(&mock).fit).into();
+    assert!(good_fit && spectrum.delta2_mk2.iter().zip(&spectrum.sd_mk2).all(|(power, sd)| power.abs() < 3.0 * sd));
+}

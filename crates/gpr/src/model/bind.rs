@@ -55,6 +55,7 @@ impl BoundModel {
     /// The terms that the spectra remove, each foreground's variance free to slope, with their share of `theta`.
     ///
     /// Real foregrounds fall with baseline, and a variance that cannot follow them biases the bands at the wedge.
+    /// Terms that differ by night are fixed, since they get free bands of their own.
     pub fn removed_part(&self, theta: &[f64], reference_baseline: f64) -> (Self, Vec<f64>) {
         let mut part = Self { terms: vec![], parameters: vec![], domains: vec![], notes: vec![] };
         let (mut values, mut start) = (Vec::new(), 0);
@@ -68,7 +69,10 @@ impl BoundModel {
             values.extend(&theta[own.clone()]);
             part.parameters.extend_from_slice(&self.parameters[own.clone()]);
             part.domains.extend(&self.domains[own]);
-            if term.role == Role::Foreground && term.sloped_about.is_none() {
+            if term.nightly {
+                let own = part.parameters.iter_mut().zip(&values).skip(slope_at - 1);
+                own.for_each(|(parameter, &value)| parameter.prior = Prior::fixed(value));
+            } else if term.role == Role::Foreground && term.sloped_about.is_none() {
                 (term.sloped_about, term.steep) = (Some(reference_baseline), true);
                 values.insert(slope_at, 0.0);
                 part.parameters.insert(slope_at, Parameter::new("slope", Prior::normal(0.0, FOREGROUND_SLOPE_SD)));

@@ -19,6 +19,8 @@ pub(crate) use covariance::Term;
 use crate::GprError;
 
 const FORMAT: u32 = 1;
+/// With a few parameters each, far more than a sampler can explore.
+const MAX_KERNELS: usize = 64;
 const BUILT_IN: [(&str, &str); 5] = [
     ("analytic", include_str!("../../assets/analytic.toml")),
     ("unibaseline", include_str!("../../assets/unibaseline.toml")),
@@ -118,6 +120,9 @@ impl FromStr for Model {
         let components = &model.file.component;
         if !components.iter().any(|component| component.role == Role::Foreground) {
             return Err(model.error("it needs a component whose role is `foreground`"));
+        }
+        if components.iter().map(|component| component.kernel.len().max(1)).sum::<usize>() > MAX_KERNELS {
+            return Err(model.error(format!("it has more than {MAX_KERNELS} kernels")));
         }
         for (index, Component { name, kernel, .. }) in components.iter().enumerate() {
             let is_plain = name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_');

@@ -12,12 +12,13 @@ pub(super) fn from_data(key: &str, role: Role, observation: &Observation) -> Pri
     let channel_mhz = observation.grid().channel_spacing_hz() / 1e6;
     let band_mhz = channel_mhz * observation.grid().slot_count() as f64;
     let (noise, rough) = (observation.noise_level, observation.rough_level);
-    let faintest = 1e-4 * noise.min(rough);
+    // A hundredth of the least that all the cells together could show, even in a single mode.
+    let (channels, cells) = observation.grid().shape();
+    let faintest = 0.01 * noise.min(rough) / (channels as f64 * (cells as f64).sqrt());
     match (key, role) {
         // A signal's variance exceeds its power between neighbouring channels by a few hundred times at most.
         ("variance", Role::Signal) => Prior::log_uniform(faintest, (3e3 * rough).min(10.0)),
-        ("variance", Role::Excess) => Prior::log_uniform(faintest, 10.0),
-        ("variance", Role::Foreground) => Prior::log_uniform(1e2 * faintest, 10.0),
+        ("variance", _) => Prior::log_uniform(faintest, 10.0),
         ("variance_slope", _) => Prior::normal(0.0, 2.0),
         // Below one channel a kernel is white noise, and above a quarter of the band it is a foreground.
         ("length_mhz", Role::Signal) => Prior::log_uniform(channel_mhz, band_mhz / 4.0),
@@ -38,5 +39,7 @@ pub(super) fn from_data(key: &str, role: Role, observation: &Observation) -> Pri
 /// The default prior of the factor on the noise. It reaches the level that the data's finest structure shows.
 pub(super) fn noise_alpha(observation: &Observation) -> Prior {
     let seen = observation.rough_level / observation.noise_level;
-    Prior::log_uniform(0.25 * seen.min(1.0), 2.0 * seen.max(1.0))
+    // Differences between the data's channels may be mostly signal.
+    let least = if observation.has_noise_cube { 0.25 } else { 0.01 };
+    Prior::log_uniform(least * seen.min(1.0), 2.0 * seen.max(1.0))
 }
