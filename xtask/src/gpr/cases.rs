@@ -69,6 +69,10 @@ impl Set {
                 }),
                 Case::new("31 channels of 400 kHz", |mock, _| (mock.channels, mock.channel_khz) = (31, 400.0)),
                 Case::new("100 channels at z = 7", |mock, _| (mock.channels, mock.start_mhz) = (100, 170.0)),
+                Case {
+                    nights: 2,
+                    ..Case::new("2 nights, each with gain errors", |mock, _| mock.systematics.gain_error = 3e-3)
+                },
                 Case::new("z = 15", |mock, _| (mock.start_mhz, mock.hours) = (85.0, 30.0 * mock.hours)),
                 Case {
                     nights: 3,
