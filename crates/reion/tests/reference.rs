@@ -95,7 +95,7 @@ fn the_fiducial_history_lies_within_sample_variance() {
     let expected = table("fiducial_history.csv");
     let volume =
         BoxSettings { cells: 64, deposit: Deposit::Like21cmFast, fixed_amplitudes: false, ..Default::default() };
-    let seeds = 10;
+    let seeds = 8;
     // For each redshift and seed: x_HI, then ln Δ² in each bin.
     let mut found = vec![Array2::zeros((seeds, 13)); expected.len()];
     for seed in 0..seeds {

@@ -28,8 +28,9 @@ pub fn write(settings: &Settings, job: &SpectraJob, spectra: &Spectra, report: &
     report.set("box_mpc", side_mpc);
 
     let (count, bins, first, last) = (rows.len(), k.len(), k[0], k[k.len() - 1]);
+    let models = if count == 1 { "model" } else { "models" };
     report.say(format!(
-        "spectra.csv has {count} models at z = {redshift}, on {x} × {y} × {z} cells in {side_mpc} Mpc. Its {bins} bins \
+        "spectra.csv has {count} {models} at z = {redshift}, on {x} × {y} × {z} cells in {side_mpc} Mpc. Its {bins} bins \
          lie at k = {first:.3} to {last:.3} h/Mpc; k_bins.csv records them."
     ));
     if settings.models.is_none() && count < settings.spectra.count {
