@@ -1,4 +1,4 @@
-//! 21-cm fields on one thread. 21cmFAST's side is `peers/py21cmfast_peer.py`.
+//! 21-cm fields on one thread. 21cmFAST's side is `peers/reion_peer.py`.
 
 use std::hint::black_box;
 
