@@ -4,6 +4,7 @@
 //! But its basin is wide, and early points fall into it. Those with a valley between them and the known posterior are
 //! followed uphill.
 
+use rand::seq::SliceRandom;
 use spinflip_tasks::Stream;
 
 use super::record::Record;
@@ -25,6 +26,9 @@ const CLOSER_LOOK: [f64; 4] = [0.1, 0.3, 0.55, 0.8];
 
 /// Climbs may take this share of the calls made so far. One that is under way is finished.
 const BUDGET: f64 = 0.1;
+
+/// Where there are several peaks there may well be more, so the probes and the budget are this many times larger.
+const ZEAL: usize = 4;
 
 const MAX_ITERATIONS: usize = 25;
 
@@ -105,23 +109,33 @@ pub(super) fn lost_peaks(
     let mut known = Known { points: Points::new(dim), ln_l: Vec::new(), periodic };
     known.add(dead, rng);
 
-    let probes = probes(record);
+    let zeal = if record.mode_count > 1 { ZEAL } else { 1 };
+    let probes = probes(record, zeal * PROBES);
     let (points, ln_l) = (record.points.select(&probes), crate::points::pick(&record.ln_l, &probes));
     let apart = known.are_apart(&points, &ln_l, &FIRST_LOOK, evaluator)?;
-    let limit = evaluator.calls + (BUDGET * evaluator.calls as f64) as u64;
+    let calls_before = evaluator.calls as f64;
     let mut lost = Vec::new();
-    'climbs: for index in rising_order(&ln_l).into_iter().rev().filter(|&index| apart[index]) {
-        if evaluator.calls >= limit {
+    let (mut starts, mut others): (Vec<usize>, Vec<usize>) =
+        rising_order(&ln_l).into_iter().rev().partition(|&index| apart[index]);
+    if zeal > 1 {
+        // The straight way from the side of a narrow basin shows no valley, but one step uphill does.
+        others.shuffle(rng);
+        starts.append(&mut others);
+    }
+    'climbs: for index in starts {
+        let zeal = if lost.is_empty() { zeal } else { ZEAL };
+        if evaluator.calls as f64 >= (1.0 + BUDGET * zeal as f64) * calls_before {
             break;
         }
         let start = points.select(&[index]);
         let mut climb = Climb::new(Chart::around(&start, &kinds), &start, ln_l[index]);
         for _ in 0..MAX_ITERATIONS {
+            let ended = climb.advance(1, evaluator)?;
             let (here, ln_l) = climb.position();
             if !known.are_apart(&here, &[ln_l], &CLOSER_LOOK, evaluator)?[0] {
                 continue 'climbs;
             }
-            if climb.advance(1, evaluator)? {
+            if ended {
                 break;
             }
         }
@@ -144,11 +158,11 @@ pub(super) fn lost_peaks(
 
 /// The points that lay farthest out of their contours, the best draws from the prior, and a spread of the
 /// others: most of a narrow peak's basin lies low.
-fn probes(record: &Record) -> Vec<usize> {
+fn probes(record: &Record, count: usize) -> Vec<usize> {
     let possible = |index: &usize| record.births[*index] == f64::NEG_INFINITY && record.ln_l[*index].is_finite();
     let draws: Vec<usize> = rising_order(&record.ln_l).into_iter().rev().filter(possible).collect();
-    let (best, others) = draws.split_at(draws.len().min(PROBES / 3));
-    let spread = others.iter().step_by((others.len() / (PROBES - best.len())).max(1));
+    let (best, others) = draws.split_at(draws.len().min(count / 3));
+    let spread = others.iter().step_by((others.len() / (count - best.len())).max(1));
     let mut probes: Vec<usize> = record.outliers.iter().chain(best).chain(spread).copied().collect();
     probes.sort_unstable();
     probes.dedup();

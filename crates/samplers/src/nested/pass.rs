@@ -145,6 +145,7 @@ impl<'a> Pass<'a> {
         if self.unresolved.is_some() {
             return Ok(());
         }
+        self.record.mode_count = survey.mode_count();
         let size = self.next_size(&survey, live.points.dim());
         let wanted = (wanted + size).saturating_sub(self.size).max(wanted / 2 + 1);
         self.size = size;
@@ -159,7 +160,7 @@ impl<'a> Pass<'a> {
     /// Each mode needs points enough not to die by chance, and so does each arm of a curved contour. The number falls
     /// more slowly than it rises, since both come and go in a noisy count.
     fn next_size(&self, survey: &Survey, dim: usize) -> usize {
-        let for_modes = (12 * dim).max(60) * (1 + survey.mode_count().min(MAX_MODES));
+        let for_modes = (12 * dim).max(60) * (1 + self.record.mode_count.min(MAX_MODES));
         let for_arms = self.base_size + 25 * dim * (survey.clusters.len() - 1);
         for_modes.min(6 * self.base_size).max(for_arms.min(3 * self.base_size)).max(self.size * 4 / 5)
     }

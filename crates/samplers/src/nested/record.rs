@@ -28,6 +28,8 @@ pub(crate) struct Record {
     pub births: Vec<f64>,
     /// The points that at some time lay farthest from the other live points.
     pub outliers: Vec<usize>,
+    /// The number of separate groups among the latest live points.
+    pub mode_count: usize,
 }
 
 /// A record, summed.
@@ -40,7 +42,7 @@ pub(crate) struct Integral {
 
 impl Record {
     pub fn new(dim: usize) -> Self {
-        Self { points: Points::new(dim), ln_l: Vec::new(), births: Vec::new(), outliers: Vec::new() }
+        Self { points: Points::new(dim), ln_l: Vec::new(), births: Vec::new(), outliers: Vec::new(), mode_count: 1 }
     }
 
     /// Adds a point and returns its index.
