@@ -1,0 +1,28 @@
+#![doc = include_str!("../README.md")]
+
+mod array;
+mod beam;
+mod error;
+mod errors;
+#[cfg(feature = "figures")]
+pub mod figures;
+mod predict;
+mod settings;
+mod simulator;
+mod sky;
+mod snapshot;
+mod stream;
+mod track;
+mod vector;
+
+pub use array::{ska_low_aa_star, ska_low_station};
+pub use beam::{BeamKind, BeamSettings, Rotation};
+pub use error::SimError;
+pub use errors::{GainSettings, Gains, Ionosphere, IonosphereSettings, Layer, Noise, NoiseSettings};
+pub use predict::Sky;
+pub use settings::{BandSettings, Settings};
+pub use simulator::Simulator;
+pub use sky::{Patches, SkySettings, sources_per_steradian};
+pub use snapshot::Snapshot;
+pub use stream::Plan;
+pub use track::{Track, TrackSettings};
