@@ -23,5 +23,11 @@ pub mod npy;
 pub mod spectra;
 #[cfg(feature = "table")]
 pub mod table;
+#[cfg(feature = "visibility")]
+mod uvfits;
+#[cfg(feature = "visibility")]
+mod uvh5;
+#[cfg(feature = "visibility")]
+pub mod visibility;
 
 pub use error::FormatError;

@@ -1,8 +1,12 @@
 //! FITS files as headers, images and binary-table columns. No other module touches the library behind it.
 
+#[cfg(feature = "visibility")]
+mod groups;
 mod header;
 mod write;
 
+#[cfg(feature = "visibility")]
+pub(crate) use groups::{Column, GroupsFile};
 pub use header::Header;
 pub use write::{Precision, write_image, write_table};
 

@@ -62,7 +62,11 @@ pub fn write_table(path: &Path, header: &Header, columns: &[(&str, &[f64])]) -> 
 }
 
 fn write_file(path: &Path, fill: impl FnOnce(File) -> fitsio_pure::Result<()>) -> Result<(), FormatError> {
-    File::create(path).map_err(Into::into).and_then(fill).map_err(|error| {
+    File::create(path).map_err(Into::into).and_then(fill).map_err(failure(path))
+}
+
+pub(super) fn failure(path: &Path) -> impl Fn(fitsio_pure::Error) -> FormatError {
+    move |error| {
         FormatError::write(path, if let fitsio_pure::Error::Io(io) = error { io } else { std::io::Error::other(error) })
-    })
+    }
 }

@@ -3,9 +3,13 @@
 //! Objects are named by their path, such as `/ft_cube/data`; the root group is `/`.
 
 mod read;
+#[cfg(feature = "visibility")]
+mod stream;
 mod write;
 
 pub use read::{Hdf5File, is_hdf5};
+#[cfg(feature = "visibility")]
+pub(crate) use stream::{Complex32, HBool, Rows};
 pub use write::Hdf5Writer;
 
 /// The value of an attribute.

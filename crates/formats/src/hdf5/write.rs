@@ -11,8 +11,8 @@ use crate::FormatError;
 
 /// An HDF5 file being written. Make a group before its members, and end with [`finish`](Self::finish).
 pub struct Hdf5Writer {
-    file: H5File,
-    path: PathBuf,
+    pub(super) file: H5File,
+    pub(super) path: PathBuf,
 }
 
 impl Hdf5Writer {
@@ -65,7 +65,7 @@ impl Hdf5Writer {
         self.file.close_no_sync().map_err(failure(&self.path))
     }
 
-    fn dataset<T: H5Type>(
+    pub(super) fn dataset<T: H5Type>(
         &self,
         name: &str,
         shape: &[usize],
@@ -103,7 +103,7 @@ fn scalar(value: &Attribute) -> (DatatypeMessage, Vec<u8>) {
     }
 }
 
-fn failure(path: &Path) -> impl Fn(Hdf5Error) -> FormatError {
+pub(super) fn failure(path: &Path) -> impl Fn(Hdf5Error) -> FormatError {
     move |error| FormatError::write(path, if let Hdf5Error::Io(io) = error { io } else { std::io::Error::other(error) })
 }
 
