@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, reion, vae};
+use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, reion, simulate, vae};
 use crate::flags::Common;
 use crate::{Result, terminal};
 
@@ -44,6 +44,8 @@ enum Command {
     /// Train the signal kernel that `gpr` uses
     #[command(subcommand)]
     Vae(Box<vae::Command>),
+    /// Simulate the visibilities of SKA-Low, or of another interferometer
+    Simulate(Box<simulate::SimulateArgs>),
     #[command(flatten)]
     Cubes(Box<cubes::Command>),
     /// Separate the signal from the foregrounds in a visibility cube
@@ -77,6 +79,7 @@ impl Cli {
             },
             Command::Reion(command) => command.run(),
             Command::Vae(command) => command.run(),
+            Command::Simulate(command) => command.run(),
             Command::Cubes(command) => command.run(),
             Command::Gpr(command) => command.run(),
             Command::Completions { shell } => {

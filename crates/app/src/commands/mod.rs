@@ -8,4 +8,5 @@ pub mod gpr;
 pub mod info;
 pub mod init;
 pub mod reion;
+pub mod simulate;
 pub mod vae;

@@ -6,5 +6,6 @@ mod global_fit;
 mod global_sky;
 mod gpr;
 mod reion;
+mod simulate;
 pub mod support;
 mod vae;
