@@ -77,5 +77,14 @@ fn one_group(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, likelihood, one_group);
+fn shapes(criterion: &mut Criterion) {
+    let (lags, mut values) = ((0..64).map(f64::from).collect::<Vec<_>>(), [0.0; 64]);
+    for shape in [Shape::SquaredExponential, Shape::Matern(1.5), Shape::Matern(2.2), Shape::RationalQuadratic] {
+        criterion.bench_function(&format!("64 lags of {shape:?}"), |bencher| {
+            bencher.iter(|| shape.fill(1.0, black_box(0.03), 2.0, &lags, black_box(&mut values)));
+        });
+    }
+}
+
+criterion_group!(benches, likelihood, one_group, shapes);
 criterion_main!(benches);

@@ -41,7 +41,9 @@ fn a_run_folder_of_spectra_trains_a_kernel_that_its_settings_remake() {
 fn every_way_of_giving_k_trains_the_same_kernel() {
     let scratch = Scratch::default();
     scratch.write("k.txt", "k [1/Mpc]\n0.025\n0.05\n0.1\n0.2\n0.4\n");
+    let reversed = |line: &str| line.rsplit(',').collect::<Vec<_>>().join(",") + "\n";
     let kernels = [
+        (table(NAMES, "").lines().map(reversed).collect(), GIVEN),
         (table("", ""), GIVEN),
         (table(",a,b,c,d,e", "7,"), "--k-file k.txt --h 0.5"),
         (table("model,0.05,0.1,0.2,0.4,0.8", "7,"), "--k-unit h/mpc"),
@@ -64,6 +66,8 @@ fn bad_spectra_and_doubtful_wavenumbers_are_refused() {
     }
     scratch.write("few.csv", "1,2,3,4,5\n2,3,4,5,6\n");
     scratch.refuses(&format!("vae train few.csv {GIVEN}"), &["few.csv", "at least 20"]);
+    scratch.write("counted.csv", table("model,1,2,3,4,5", "7,"));
+    scratch.refuses("vae train counted.csv --k-unit h/Mpc", &["counted.csv", "--k-file"]);
     scratch.write("good.csv", table(NAMES, ""));
     scratch.write("k.csv", "k_h_mpc\n1\n2\n3\n4\n5\n");
     for (flags, cause) in [

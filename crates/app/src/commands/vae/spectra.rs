@@ -24,23 +24,32 @@ pub struct Spectra {
 
 impl SpectraTable {
     /// The spectra are in the columns whose names start with `delta2`, or else in those headed by numbers, or else in
-    /// all that have a name: an index column has none.
+    /// all that have a name: an index column has none. Numbered columns go in the order of their numbers.
     pub fn read(path: &Path) -> Result<Self> {
         let table = Table::read(path)?;
         let kinds: [fn(&Column) -> bool; 3] = [
-            |column| column.name().to_lowercase().replace([' ', '_'], "").starts_with("delta2"),
+            |column| after_delta2(column).is_some(),
             |column| column.number().is_some(),
             |column| !column.name().is_empty(),
         ];
         let header = table.header().unwrap_or_default();
         let of_kind = |kind: fn(&Column) -> bool| (0..header.len()).filter(|&column| kind(&header[column])).collect();
         let columns = kinds.into_iter().map(of_kind).find(|columns: &Vec<usize>| !columns.is_empty());
-        Ok(Self { columns: columns.unwrap_or_else(|| (0..table.column_count()).collect()), table })
+        let Some(mut columns) = columns else {
+            return Ok(Self { columns: (0..table.column_count()).collect(), table });
+        };
+        let number = |column: usize| header[column].number().or_else(|| after_delta2(&header[column])?.parse().ok());
+        if columns.iter().all(|&column| number(column).is_some()) {
+            columns.sort_by(|&a, &b| number(a).unwrap_or_default().total_cmp(&number(b).unwrap_or_default()));
+        }
+        Ok(Self { table, columns })
     }
 
-    /// The headings of the spectra's columns, if they are numbers.
+    /// The headings of the spectra's columns, if they are numbers that do more than count the columns.
     pub fn headings(&self) -> Option<Vec<f64>> {
-        self.columns.iter().map(|&column| self.table.header()?[column].number()).collect()
+        let numbers: Option<Vec<f64>> =
+            self.columns.iter().map(|&column| self.table.header()?[column].number()).collect();
+        numbers.filter(|numbers| numbers.windows(2).any(|pair| pair[1] != pair[0] + 1.0))
     }
 
     /// One row's numbers in the spectra's columns.
@@ -67,4 +76,9 @@ impl SpectraTable {
         }
         Ok(spectra)
     }
+}
+
+/// What follows `delta2` in a name such as `delta2_07` or `Delta2 7`.
+fn after_delta2(column: &Column) -> Option<String> {
+    column.name().to_lowercase().replace([' ', '_', '-'], "").strip_prefix("delta2").map(str::to_owned)
 }

@@ -85,7 +85,7 @@ fn read_record(path: &Path) -> Result<Found> {
     let table = Table::read(path)?;
     let column =
         if table.column_count() == 1 { 0 } else { table.require(&["k_mean", "k", "k_mean_h_mpc", "k_h_mpc"])? };
-    let first = |name| table.find(&[name])?.map(|column| table.number(0, column)).transpose();
+    let first = |name| table.find(&[name])?.map_or(Ok(None), |column| table.optional_number(0, column));
     let unit = table.header().and_then(|header| unit_of(&header[column]));
     Ok(Found { values: table.numbers(column)?, unit, h: first("h")?, redshift: first("redshift")? })
 }
