@@ -88,7 +88,7 @@ fn damaged_and_newer_kernel_files_are_refused() {
     let scratch = Scratch::default();
     let text = spinflip_kernels::vae::Vae::built_in(9.0).unwrap().to_json();
     scratch.write("cut.json", &text[..text.len() / 2]);
-    scratch.refuses("info cut.json", &["cut.json", "not a valid kernel file", "EOF"]);
+    scratch.refuses("info cut.json", &["cut.json", "not a valid kernel file", "line 1 column"]);
     scratch.write("newer.json", text.replace("\"format\":1", "\"format\":2"));
     scratch.refuses("info newer.json", &["newer.json", "format 2", "update spinflip"]);
 }
