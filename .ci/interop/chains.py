@@ -49,14 +49,13 @@ def main(binary: str) -> None:
     runs = {
         "nested": [],
         "mcmc": ["--sampler", "mcmc"],
-        # A negative noise is impossible, and the draws that have one must still count towards the prior's volume.
-        "impossible draws": ["--prior", "sigma0_k=normal(0.01, 0.05)"],
+        "map": ["--sampler", "map"],
     }
     with tempfile.TemporaryDirectory() as folder:
         for index, (name, options) in enumerate(runs.items()):
             out = Path(folder) / str(index)
             result = fit(binary, out, options)
-            assert (result["sampler"]["nested"] is None) == (name == "mcmc")
+            assert (result["sampler"]["nested"] is None) == ("--sampler" in options)
             check_getdist(str(out / "chains/chain"), result)
             check_anesthetic(str(out / "chains/chain"), result)
             print(f"{name}: anesthetic and GetDist agree with result.json")
