@@ -89,13 +89,7 @@ impl Fit {
 
         let mut warnings = [&observation.notes[..], &model.notes].concat();
         if !goodness.passed {
-            let cause = match spectrum.converged {
-                true => format!("p = {:.1e}", goodness.p_value),
-                false => "the band powers did not settle".into(),
-            };
-            warnings.push(format!(
-                "the model fits poorly ({cause}), so no detection is claimed and only the upper limits should be used"
-            ));
+            warnings.push(poor_fit_warning(&goodness, spectrum.converged));
         }
         let edges = spectrum.k_edges.windows(2).zip(&spectrum.k).filter(|(_, k)| k.is_nan());
         warnings.extend(edges.map(|(pair, _)| format!("no mode lies from {} to {} h/Mpc", pair[0], pair[1])));
@@ -113,4 +107,20 @@ impl Fit {
         let mut rng = stream(self.seed, "residual cube", 0);
         separation::for_each_cube(observation, &self.model, &self.posterior.best, &mut rng, take)
     }
+}
+
+fn poor_fit_warning(goodness: &Goodness, settled: bool) -> String {
+    let verdict = "so no detection is claimed and only the upper limits should be used";
+    let places = goodness.z.indexed_iter().filter(|(_, z)| settled && z.is_finite());
+    let Some(((delay, ring), _)) = places.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())) else {
+        return format!("the band powers did not settle, {verdict}");
+    };
+    format!(
+        "the model fits poorly (p = {:.1e}), {verdict}. It is worst at {:.2} µs on baselines of {:.0} to {:.0} \
+         wavelengths; --k-par-min, --wedge or --umax can leave such modes out",
+        goodness.p_value,
+        goodness.delay_us[delay],
+        goodness.baseline_edges[ring],
+        goodness.baseline_edges[ring + 1]
+    )
 }

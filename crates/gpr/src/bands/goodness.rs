@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, Axis, s};
 use statrs::distribution::{ContinuousCDF, Normal};
+use statrs::statistics::{Data, Median};
 
 use super::whitened::Whitened;
 use crate::Observation;
@@ -72,6 +73,11 @@ impl Tally {
 }
 
 impl Goodness {
+    /// The median of `power_ratio`, which a few bright delays do not move.
+    pub(super) fn usual_ratio(&self) -> f64 {
+        Data::new(self.power_ratio.iter().copied().filter(|ratio| ratio.is_finite()).collect::<Vec<_>>()).median()
+    }
+
     pub(super) fn new(observation: &Observation, groups: &[Group], tallies: &[Tally], converged: bool) -> Self {
         let (grid, estimator) = (observation.grid(), observation.estimator());
         let band_s = grid.slot_count() as f64 * grid.channel_spacing_hz();

@@ -99,20 +99,36 @@ fn estimate(
         (false, false) => (alpha, 0.5 * alpha),
     };
     let free = (0..removed_theta.len() - 1).filter(|&index| !removed.parameters[index].prior.is_fixed()).collect();
-    let problem = Problem { observation, groups: &groups, basis: &basis, model: removed, free, alpha_prior };
+    let mut problem =
+        Problem { observation, groups: &groups, basis: &basis, model: removed, free, alpha_prior, ties: true };
 
     let part_of = |index: usize, test| model.matrices(observation, &groups[index], test)?.matrix(kernels, 0);
     let kept_variance = part_of(0, |term| !term.is_removed())?[[0, 0]].max(1e-4 * observation.noise_level);
-    let (state, step, converged) = problem.solve(problem.start(&removed_theta, alpha, kept_variance), monitor)?;
-
-    let of_group = |index: usize| {
-        Sums::of_group(&problem, &state, index, part_of(index, |term| term.role == Role::Excess && !term.nightly)?)
+    let solve = |problem: &Problem<'_>, alpha: f64| -> Result<_, GprError> {
+        let (state, step, converged) = problem.solve(problem.start(&removed_theta, alpha, kept_variance), monitor)?;
+        let of_group = |index: usize| {
+            Sums::of_group(problem, &state, index, part_of(index, |term| term.role == Role::Excess && !term.nightly)?)
+        };
+        let parts: Vec<(Sums, Tally)> = (0..groups.len()).into_par_iter().map(of_group).collect::<Result<_, _>>()?;
+        let (sums, tallies): (Vec<Sums>, Vec<Tally>) = parts.into_iter().unzip();
+        let sums = sums.into_iter().reduce(Sums::add).expect("there is a group");
+        Ok((state, step, sums, Goodness::new(observation, &groups, &tallies, converged), converged))
     };
-    let parts: Vec<(Sums, Tally)> = (0..groups.len()).into_par_iter().map(of_group).collect::<Result<_, _>>()?;
-    let (sums, tallies): (Vec<Sums>, Vec<Tally>) = parts.into_iter().unzip();
-    let sums = sums.into_iter().reduce(Sums::add).expect("there is a group");
-    let goodness = Goodness::new(observation, &groups, &tallies, converged);
-    Ok((report(&problem, &state, &step, &sums, goodness.passed, converged), goodness))
+    let (state, step, sums, goodness, converged) = solve(&problem, alpha)?;
+    let bands = report(&problem, &state, &step, &sums, goodness.passed, converged);
+
+    // A systematic at high delay passes for extra noise, which would then be taken from every band.
+    let trusted_alpha = match (is_fixed, observation.has_noise_cube) {
+        (true, _) => alpha,
+        (false, true) => 1.0,
+        (false, false) => state.unknowns[problem.alpha_index()] * goodness.usual_ratio(),
+    };
+    if goodness.passed || bands.noise_alpha < trusted_alpha * (1.0 + observation.noise_level_error) {
+        return Ok((bands, goodness));
+    }
+    (problem.alpha_prior, problem.ties) = ((trusted_alpha, trusted_alpha * observation.noise_level_error), false);
+    let (state, step, sums, _, converged) = solve(&problem, trusted_alpha)?;
+    Ok((report(&problem, &state, &step, &sums, false, converged), goodness))
 }
 
 /// What the errors, windows and limits need of the groups. The first axis runs over the unknowns.

@@ -39,6 +39,8 @@ pub(super) struct Problem<'a> {
     pub free: Vec<usize>,
     /// The mean and the standard deviation of the factor on the noise, before the data are seen.
     pub alpha_prior: (f64, f64),
+    /// Whether the bands at high k are held near the trend, so that they measure the noise. If not, they are free.
+    pub ties: bool,
 }
 
 /// The covariance that weights the data. Its band powers are smooth and never negative.
@@ -151,9 +153,9 @@ impl Problem<'_> {
             let shape = trend.shape(band.k);
             let scale = trend.amplitude.hypot(trend.amplitude_error) * shape;
             match band.purpose {
-                Purpose::Tied => (trend.amplitude * shape, scale),
+                Purpose::Tied if self.ties => (trend.amplitude * shape, scale),
                 Purpose::Guard => (trend.amplitude * shape, GUARD_LOOSENESS * scale),
-                Purpose::Reported(_) | Purpose::Cut | Purpose::Nightly => (0.0, f64::INFINITY),
+                Purpose::Reported(_) | Purpose::Tied | Purpose::Cut | Purpose::Nightly => (0.0, f64::INFINITY),
             }
         });
         let priors = self.free.iter().map(|_| (0.0, 1.0)).chain([self.alpha_prior]).chain(band_priors);

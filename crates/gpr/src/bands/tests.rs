@@ -98,3 +98,16 @@ fn a_wide_bin_holds_the_power_at_its_own_k() {
     let bands = bands_of(&Observation::new(night(&mock, 6), &settings, None).unwrap()).0;
     assert!(z_scores(&bands, &mock)[0].abs() < 3.0 && bands.detected[0], "{bands:?}");
 }
+
+#[test]
+fn a_ripple_beyond_the_bins_is_not_taken_for_noise() {
+    let systematics = Systematics { ripple: 0.02, ripple_delay_us: 1.6, ..Systematics::default() };
+    let mock = MockSettings { systematics, ..small() };
+    let settings = Settings { k_edges: "0.2,0.3,0.42,0.55".parse().ok(), ..Settings::default() };
+    for has_noise_cube in [true, false] {
+        let Night { data, noise } = night(&mock, 7);
+        let observation = Observation::new(Night { data, noise: noise.filter(|_| has_noise_cube) }, &settings, None);
+        let (bands, goodness) = bands_of(&observation.unwrap());
+        assert!(!goodness.passed && z_scores(&bands, &mock).iter().all(|&z| z > -4.0), "{:?}", z_scores(&bands, &mock));
+    }
+}

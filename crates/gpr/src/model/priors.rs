@@ -20,8 +20,8 @@ pub(super) fn from_data(key: &str, role: Role, observation: &Observation) -> Pri
         ("variance", Role::Signal) => Prior::log_uniform(faintest, (3e3 * rough).min(10.0)),
         ("variance", _) => Prior::log_uniform(faintest, 10.0),
         ("variance_slope", _) => Prior::normal(0.0, 2.0),
-        // Below one channel a kernel is white noise, and above a quarter of the band it is a foreground.
-        ("length_mhz", Role::Signal) => Prior::log_uniform(channel_mhz, band_mhz / 4.0),
+        // Below one channel a kernel is white noise, and beyond the band it is a foreground.
+        ("length_mhz", Role::Signal) => Prior::log_uniform(channel_mhz, band_mhz),
         ("length_mhz", Role::Excess) => Prior::log_uniform(channel_mhz, 10.0 * band_mhz),
         ("length_mhz", Role::Foreground) => Prior::log_uniform((band_mhz / 8.0).min(1.0), 10.0 * band_mhz),
         ("period_mhz", _) => Prior::log_uniform(2.0 * channel_mhz, band_mhz),

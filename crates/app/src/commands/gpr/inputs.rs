@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use spinflip_gpr::{Fit, FitSettings, GprError, MarginalLikelihood, Model, Night, Observation};
-use spinflip_kernels::vae::Vae;
 use spinflip_pspec::FreqRange;
 use spinflip_radio::cube::Cube;
 use spinflip_samplers::{Control, sample};
@@ -12,6 +11,7 @@ use spinflip_samplers::{Control, sample};
 use super::results::Truth;
 use super::settings::{Settings, built_in};
 use crate::commands::cubes::load_cubes;
+use crate::commands::vae::read_kernel;
 use crate::run::{CHECKPOINT_INTERVAL, Report, Run};
 use crate::settings::read_text;
 use crate::{Error, Result};
@@ -111,7 +111,6 @@ impl<'a, T> Inputs<'a, T> {
 }
 
 fn read_models(names: &[PathBuf], kernel: Option<&Path>) -> Result<Vec<Choice>> {
-    let read_kernel = |path| Vae::from_json(&read_text(path)?).map_err(|error| Error::bad_file(path, error));
     let vae = kernel.map(read_kernel).transpose()?;
     let mut choices: Vec<Choice> = Vec::new();
     for name in names {
