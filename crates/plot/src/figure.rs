@@ -128,7 +128,20 @@ fn rasterise(svg: &str) -> Result<Vec<u8>, RenderError> {
     let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * PNG_SCALE) as u32);
     let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| refused("it is too large"))?;
     resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
-    pixels.encode_png().map_err(refused)
+    encode(&pixels).map_err(refused)
+}
+
+/// The default compression would take longer than drawing. Figures are opaque, so premultiplied alpha changes nothing.
+fn encode(pixels: &tiny_skia::Pixmap) -> Result<Vec<u8>, png::EncodingError> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, pixels.width(), pixels.height());
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_compression(png::Compression::Fast);
+    encoder.set_filter(png::Filter::Up);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(pixels.data())?;
+    writer.finish()?;
+    Ok(bytes)
 }
 
 #[cfg(test)]
