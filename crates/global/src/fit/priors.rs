@@ -43,9 +43,25 @@ pub(super) enum Reach {
     /// The paper's, for each parameter whose scale in the data is within them.
     PaperWhereSuited,
     /// Those that follow the data.
-    Data,
-    /// As `Data`, with room for a signal that the foreground model all but hides.
-    Deep,
+    Data {
+        /// With room for a signal that the foreground model all but hides.
+        deep: bool,
+        /// With room for a systematic that changes from one time to the next, which has many modes and is slow to fit.
+        brief: bool,
+    },
+}
+
+impl Reach {
+    pub const DATA: Self = Self::Data { deep: false, brief: false };
+
+    /// Tells the runs under these priors from those under others.
+    pub fn name(self) -> String {
+        let word = |is_set: bool, word| if is_set { word } else { "" };
+        match self {
+            Self::Paper | Self::PaperWhereSuited => "paper".into(),
+            Self::Data { deep, brief } => format!("data{}{}", word(deep, "-deep"), word(brief, "-brief")),
+        }
+    }
 }
 
 /// The band, span and scale of the data.
@@ -56,6 +72,8 @@ pub(super) struct Scales {
     /// The span less its pauses.
     observed_min: f64,
     cadence_min: f64,
+    /// The shortest time scale whose modes are few enough to fit.
+    briefest_min: f64,
     day_min: f64,
     cells: f64,
     times: f64,
@@ -92,11 +110,16 @@ impl Scales {
         let per_cell = (cells / weights.sum()).sqrt();
         // Data without noise still have rounding error.
         let least_k = 1e-7 / per_cell;
+        let observed_min = steps(times.minutes()).iter().map(|step| step.min(3.0 * cadence_min)).sum::<f64>();
+        // A call costs the cube of the number of modes where flags or weights mix them. Each time scale adds about 3.
+        let most_modes = if problem.design.mixes_modes() { 32 } else { (50_000 / freq_mhz.len()).min(200) };
+        let has_few_times = times.minutes().len() <= most_modes;
         Self {
             band_mhz: (freq_mhz[0], freq_mhz[freq_mhz.len() - 1]),
             channel_mhz: median(steps(freq_mhz)).expect("there are several channels"),
             span_min: times.span_min().max(cadence_min),
-            observed_min: steps(times.minutes()).iter().map(|step| step.min(3.0 * cadence_min)).sum(),
+            observed_min,
+            briefest_min: if has_few_times { cadence_min / 3.0 } else { 3.0 * observed_min / most_modes as f64 },
             cadence_min,
             day_min: if times.kind() == TimeKind::Lst { 1440.0 } else { SIDEREAL_DAY_MIN },
             cells,
@@ -124,6 +147,12 @@ impl Scales {
         })
     }
 
+    /// The lower end of the default prior of `ell_min`.
+    pub fn shortest_min(&self, likelihood: Likelihood, reach: Reach) -> f64 {
+        let usual_min = self.cadence_min.max(self.observed_min / if likelihood.links_channels() { 8.0 } else { 16.0 });
+        if matches!(reach, Reach::Data { brief: true, .. }) { usual_min.min(self.briefest_min) } else { usual_min }
+    }
+
     fn following_data(&self, name: &str, likelihood: Likelihood, reach: Reach) -> Prior {
         let log_uniform = |low: f64, high: f64| Prior::log_uniform(rounded(low), rounded(high.max(10.0 * low)));
         let band_mhz = self.band_mhz.1 - self.band_mhz.0;
@@ -134,17 +163,20 @@ impl Scales {
         match name {
             DEPTH => {
                 let deepest_k = rounded((20.0 * self.mean_residual_k).clamp(1.0, 10.0));
-                Prior::uniform(0.0, if reach == Reach::Deep { 30.0 * deepest_k } else { deepest_k })
+                Prior::uniform(
+                    0.0,
+                    if matches!(reach, Reach::Data { deep: true, .. }) { 30.0 * deepest_k } else { deepest_k },
+                )
             }
             "nu_c_mhz" | "nu0_mhz" => Prior::uniform(self.band_mhz.0, self.band_mhz.1),
             "sigma21_mhz" => width(1.0),
             "fwhm_mhz" => width(FWHM_PER_SIGMA),
             "tau" => Prior::uniform(0.1, 20.0),
             NOISE => log_uniform(self.noise_k.min(self.residual_k) / 10.0, 3.0 * self.noise_k.max(self.residual_k)),
-            "ell_min" if likelihood.links_channels() => {
-                log_uniform(self.cadence_min.max(self.observed_min / 8.0), 100.0 * self.span_min)
+            "ell_min" => {
+                let spans = if likelihood.links_channels() { 100.0 } else { 10.0 };
+                log_uniform(self.shortest_min(likelihood, reach), spans * self.span_min)
             }
-            "ell_min" => log_uniform(self.cadence_min.max(self.observed_min / 16.0), 10.0 * self.span_min),
             "smoothness" => log_uniform(0.2, 10.0),
             "period_min" => Prior::fixed(self.day_min),
             "envelope_index" => Prior::uniform(-1.0, 5.0),

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use rayon::prelude::*;
-use spinflip_samplers::{Checkpoint, Control, Evidence, Method, Posterior, Settings, Side, sample};
+use spinflip_samplers::{Checkpoint, Control, Evidence, Method, Model, Posterior, Settings, Side, sample};
 use spinflip_tasks::{Monitor, Progress, Silent, Store, sub_seed};
 
 use super::member::Member;
@@ -106,14 +106,15 @@ impl<'a> Runner<'a> {
         let FitSettings { signal, priors, .. } = self.settings;
         let parameters = Scales::new(problem).parameters(Likelihood::Smooth, *signal, reach, priors);
         let member = Member::new(problem, Likelihood::Smooth, *signal, parameters);
-        let mut settings = self.evidence_only();
+        let mut settings = self.evidence_only(&member);
         (settings.nested.live_points, settings.nested.importance, settings.nested.log_z_error) = (Some(80), false, 1e3);
         Ok(Sampled { posterior: self.sample(&member, &settings, "scout")?, member, prior_weight: 1.0 })
     }
 
-    /// Settings for a run whose evidence alone is wanted, for a Bayes factor.
-    pub fn evidence_only(&self) -> Settings {
+    /// Settings for a run of `member` whose evidence alone is wanted, for a Bayes factor.
+    fn evidence_only(&self, member: &Member<'_>) -> Settings {
         let mut settings = Settings { method: Method::Nested, ..self.settings.sampler.clone() };
+        settings.nested.live_points.get_or_insert((28 * member.parameters().len()).max(100));
         settings.nested.log_z_error *= 2.5;
         settings.nested.effective_samples = settings.nested.effective_samples.div_ceil(6);
         settings
@@ -155,18 +156,18 @@ impl<'a> Round<'a> {
         problem: &'a Problem,
         plan: &[(Likelihood, f64)],
         reach: Reach,
-        purpose: &str,
+        pass: usize,
     ) -> Result<Self, FitError> {
-        let (scales, settings) = (Scales::new(problem), runner.settings);
+        let (scales, settings, purpose) = (Scales::new(problem), runner.settings, format!("{pass}-{}", reach.name()));
         let run_member = |&(likelihood, prior_weight): &(Likelihood, f64)| {
             let parameters = scales.parameters(likelihood, settings.signal, reach, &settings.priors);
             let member = Member::new(problem, likelihood, settings.signal, parameters);
             let sampler = match prior_weight {
-                0.0 => runner.evidence_only(),
+                0.0 => runner.evidence_only(&member),
                 1.0 => settings.sampler.clone(),
                 _ => Settings { method: Method::Nested, ..settings.sampler.clone() },
             };
-            Ok(Sampled { posterior: runner.sample(&member, &sampler, purpose)?, member, prior_weight })
+            Ok(Sampled { posterior: runner.sample(&member, &sampler, &purpose)?, member, prior_weight })
         };
         let members: Vec<Result<_, FitError>> = plan.par_iter().with_max_len(1).map(run_member).collect();
         Ok(Self { members: members.into_iter().collect::<Result<_, _>>()?, reach })
@@ -200,17 +201,40 @@ impl<'a> Round<'a> {
         self.evidence().map_or_else(highest, |evidence| evidence.log_z)
     }
 
-    /// Whether the data push against a default prior that wider priors would move.
-    pub fn is_hemmed_in(&self, settings: &FitSettings) -> bool {
-        let is_paper = self.reach == Reach::PaperWhereSuited;
-        let movable = |name: &str, side| match name {
-            DEPTH => side == Side::Upper,
-            "nu_c_mhz" | "sigma21_mhz" | NOISE => is_paper,
-            "sigma_se_k" => is_paper && side == Side::Upper,
-            _ => false,
+    /// The wider default priors that would move an edge which the data push against, each with the reason to give.
+    pub fn wider_reaches(&self, settings: &FitSettings) -> Vec<(Reach, &'static str)> {
+        let Sampled { member, posterior, .. } = self.best();
+        let presses = |name: &str, side: Side| {
+            !settings.priors.contains_key(name)
+                && posterior.edges.iter().any(|edge| edge.parameter == name && edge.side == side)
         };
-        let edges = &self.best().posterior.edges;
-        edges.iter().any(|edge| movable(&edge.parameter, edge.side) && !settings.priors.contains_key(&edge.parameter))
+        let mut wider = Vec::new();
+        match self.reach {
+            Reach::Paper => {}
+            Reach::PaperWhereSuited => {
+                let above = [DEPTH, "sigma_se_k"].iter().any(|name| presses(name, Side::Upper));
+                let beside = |name: &&str| presses(name, Side::Lower) || presses(name, Side::Upper);
+                if above || ["nu_c_mhz", "sigma21_mhz", NOISE].iter().any(beside) {
+                    let reason = "the data lie outside the paper's priors, so priors that follow the data were used";
+                    wider.push((Reach::DATA, reason));
+                }
+            }
+            Reach::Data { deep, brief } => {
+                let briefer = Reach::Data { deep, brief: true };
+                let shortest_min = |reach| Scales::new(member.problem).shortest_min(member.likelihood, reach);
+                if presses("ell_min", Side::Lower) && shortest_min(briefer) < shortest_min(self.reach) / 2.0 {
+                    wider.push((
+                        briefer,
+                        "the systematic changes faster than its first prior allowed, so that was widened",
+                    ));
+                }
+                if presses(DEPTH, Side::Upper) && !deep {
+                    let reason = "the signal is deeper than its first prior allowed, so that was widened";
+                    wider.push((Reach::Data { deep: true, brief }, reason));
+                }
+            }
+        }
+        wider
     }
 
     /// The kernels against noise alone (eq. 19).
@@ -231,7 +255,8 @@ impl<'a> Round<'a> {
             return Ok(None);
         }
         let without = |sampled: &Sampled<'_>| {
-            let posterior = runner.sample(&sampled.member.without_signal(), &runner.evidence_only(), "no-signal")?;
+            let member = sampled.member.without_signal();
+            let posterior = runner.sample(&member, &runner.evidence_only(&member), "no-signal")?;
             Ok(posterior.evidence.map(|evidence| (sampled.prior_weight, evidence)))
         };
         let first = without(best)?;

@@ -49,17 +49,9 @@ pub fn fit(
     }
     loop {
         pass += 1;
-        let mut round = Round::run(&runner, &problem, &plan, reach, &pass.to_string())?;
-        while let Some(wider) = widen(&runner, &round, &plan, pass)? {
-            warnings.push(
-                match round.reach {
-                    Reach::PaperWhereSuited => {
-                        "the data lie outside the paper's priors, so priors that follow the data were used"
-                    }
-                    _ => "the signal is deeper than its first prior allowed, so that was widened",
-                }
-                .to_owned(),
-            );
+        let mut round = Round::run(&runner, &problem, &plan, reach, pass)?;
+        while let Some((wider, reason)) = widen(&runner, &round, &plan, pass)? {
+            warnings.push(reason.to_owned());
             (reach, round) = (wider.reach, wider);
         }
         let shift_sd = linearisation::shift_sd(round.best());
@@ -89,7 +81,7 @@ pub fn ln_likelihood(
     let settings = FitSettings { priors, ..settings.clone() };
     let problem = Problem::new(data, template, &settings)?;
     check_given(&settings.priors, &[likelihood], settings.signal, &problem)?;
-    let parameters = Scales::new(&problem).parameters(likelihood, settings.signal, Reach::Data, &settings.priors);
+    let parameters = Scales::new(&problem).parameters(likelihood, settings.signal, Reach::DATA, &settings.priors);
     let free_index =
         if let Sky::Regions(regions) = &problem.sky { regions.free().next().map(|(_, name, _)| name) } else { None };
     if let Some(name) = free_index
@@ -126,31 +118,29 @@ fn first_reach(settings: &FitSettings, problem: &Problem) -> Reach {
     match settings.prior_set {
         PriorSet::Paper => Reach::Paper,
         PriorSet::Auto if is_papers_fit => Reach::PaperWhereSuited,
-        PriorSet::Auto | PriorSet::Data => Reach::Data,
+        PriorSet::Auto | PriorSet::Data => Reach::DATA,
     }
 }
 
-/// The round under wider default priors, if the data press on the present ones and are decisively better for it.
+/// The round under wider default priors, if the data press on the present ones and are decisively better for it,
+/// and the reason to give.
 fn widen<'a>(
     runner: &Runner<'_>,
     round: &Round<'a>,
     plan: &[(Likelihood, f64)],
     pass: usize,
-) -> Result<Option<Round<'a>>, FitError> {
-    let (reach, purpose) = match round.reach {
-        Reach::PaperWhereSuited => (Reach::Data, "wide"),
-        Reach::Data => (Reach::Deep, "deep"),
-        Reach::Paper | Reach::Deep => return Ok(None),
-    };
-    if !round.is_hemmed_in(runner.settings) {
-        return Ok(None);
+) -> Result<Option<(Round<'a>, &'static str)>, FitError> {
+    for (reach, reason) in round.wider_reaches(runner.settings) {
+        let wider = Round::run(runner, round.best().member.problem, plan, reach, pass)?;
+        // A signal with more room also takes up more of a systematic. A good fit rules that out, and so does a gain
+        // that is still overwhelming after a kernel has had its share.
+        let gain = wider.merit() - round.merit();
+        let has_kernel = wider.best().member.likelihood != Likelihood::Standard;
+        if (gain > 25.0 && has_kernel) || (gain > 5.0 && !wider.best().goodness().is_poor) {
+            return Ok(Some((wider, reason)));
+        }
     }
-    let wider = Round::run(runner, round.best().member.problem, plan, reach, &format!("{pass}-{purpose}"))?;
-    // A signal with more room also takes up more of a systematic. A good fit rules that out, and so does a gain that
-    // is still overwhelming after a kernel has had its share.
-    let gain = wider.merit() - round.merit();
-    let has_kernel = wider.best().member.likelihood != Likelihood::Standard;
-    Ok(((gain > 25.0 && has_kernel) || (gain > 5.0 && !wider.best().goodness().is_poor)).then_some(wider))
+    Ok(None)
 }
 
 fn finish(
@@ -192,7 +182,7 @@ fn finish(
         let matters = |warning: &&Warning| match warning {
             Warning::Edge(edge) => {
                 is_best
-                    && (round.reach != Reach::Data
+                    && (!matches!(round.reach, Reach::Data { .. })
                         || settings.priors.contains_key(&edge.parameter)
                         || limits_the_answer(&edge.parameter, edge.side, sampled))
             }
@@ -210,9 +200,11 @@ fn finish(
 }
 
 /// A kernel's scales rest on an edge whenever the systematic is steady or absent, which is no cause for concern.
+/// One that is stronger or changes faster than the priors allow is.
 fn limits_the_answer(name: &str, side: Side, sampled: &Sampled<'_>) -> bool {
     match sampled.member.likelihood.parameter_names().iter().position(|&own| own == name) {
-        Some(position) => position == 0 && side == Side::Upper,
+        Some(0) => side == Side::Upper,
+        Some(_) => name == "ell_min" && side == Side::Lower,
         None => name != DEPTH || side == Side::Upper,
     }
 }

@@ -135,6 +135,18 @@ fn the_periodic_kernel_beats_se_on_a_systematic_that_repeats_each_night() {
 }
 
 #[test]
+fn a_ripple_that_changes_from_each_time_to_the_next_widens_its_prior() {
+    let template = template(&one_night(), 1);
+    let mut rng = spinflip_tasks::stream(1, "strengths", 0);
+    let strengths = Array2::from_shape_simple_fn((12, 1), || rng.sample::<f64, _>(StandardNormal));
+    let sky_k = template.foreground_k(&[2.55]) + CMB_K + ripple_k(template.grid()) * strengths;
+    let data = observe(template.grid(), sky_k, Signal::default(), Array2::ones(template.grid().shape()));
+    let fit = run(&data, Some(&template), quick(Likelihood::Ripple));
+    assert!(fit.warnings.iter().any(|warning| warning.contains("changes faster")), "{:?}", fit.warnings);
+    assert_recovers(&fit, Signal::default());
+}
+
+#[test]
 fn radiometer_noise_is_recognised() {
     let template = template(&one_night(), 1);
     let sky_k = template.foreground_k(&[2.55]) + CMB_K;

@@ -48,7 +48,11 @@ fn conclusions(fit: &Fit, truth: Option<&Signal>, report: &mut Report) {
         (Foreground::Template, count) => format!("a template with {count} free spectral indices"),
         (family, terms) => format!("{family} of {terms} terms{}", if model.per_time { " at each time" } else { "" }),
     };
-    let noise = model.receiver_k.map_or("constant".into(), |receiver_k| format!("radiometer, {receiver_k} K receiver"));
+    let noise = match model.receiver_k {
+        Some(receiver_k) => format!("the radiometer equation, with a receiver of {receiver_k} K"),
+        None if fit.residuals.is_uniform() => "constant".into(),
+        None => "as the weights say".into(),
+    };
     let spectra = if times == 1 { "One spectrum".into() } else { format!("{times} spectra") };
     report.say(format!("{spectra} of {channels} channels. Foreground: {foreground}. Noise: {noise}."));
     report.set("model", model);

@@ -135,6 +135,11 @@ impl Design {
         }
     }
 
+    /// Whether the weights make each channel see the time modes differently.
+    pub fn mixes_modes(&self) -> bool {
+        self.separable.is_none()
+    }
+
     /// The number of terms that all times share.
     pub fn shared_terms(&self) -> usize {
         self.triangle.nrows()

@@ -66,7 +66,7 @@ impl Modes {
         let typical = design.root_weights.pow2().sum_axis(Axis(0)).sqrt();
         let factor = principal_axes(factor * &typical) / &typical;
         let (blocks, slots) = (factor.nrows().div_ceil(LANES), COLUMNS + design.width());
-        let mixed = links_channels && design.separable.is_none();
+        let mixed = links_channels && design.mixes_modes();
         let mut modes = Self {
             strengths: vec![0.0; factor.nrows()],
             cells: vec![Four::ZERO; blocks * channels * slots],
