@@ -157,7 +157,10 @@ impl Fit {
             model: FittedModel {
                 signal: shape,
                 foreground: problem.foreground,
-                foreground_parameters: problem.design.width() - 1,
+                foreground_parameters: match &problem.sky {
+                    Sky::Regions(regions) => regions.free().count(),
+                    _ => runner.settings.terms,
+                },
                 per_time: matches!(problem.sky, Sky::PerTime(_)),
                 receiver_k: problem.noise.receiver_k,
                 linearisation_shift_sd,

@@ -29,6 +29,11 @@ impl Likelihood {
         }
     }
 
+    /// Whether it is one of the two of Kirkham et al.
+    pub(crate) fn is_papers(self) -> bool {
+        matches!(self, Self::Standard | Self::Se)
+    }
+
     /// Whether the systematic is correlated between channels.
     pub(super) fn links_channels(self) -> bool {
         matches!(self, Self::Modulated | Self::Ripple | Self::Smooth)

@@ -91,6 +91,25 @@ impl Sky {
         Ok(if per_time { Self::PerTime(polynomial) } else { Self::Shared(polynomial) })
     }
 
+    /// [`fit`](Self::fit), with a free factor on a template if that explains nine tenths of what is left without one.
+    fn fit_freeing_scale(
+        &mut self,
+        sky_k: ArrayView2<'_, f64>,
+        weights: ArrayView2<'_, f64>,
+    ) -> (Vec<f64>, Array2<f64>) {
+        let plain = self.fit(sky_k, weights);
+        let Self::Regions(regions) = self else { return plain };
+        if !regions.is_wholly_free() {
+            return plain;
+        }
+        regions.is_scaled = true;
+        let values = least_squares(regions, sky_k, weights);
+        let scaled_k = regions.temperature_k(&values);
+        let left = |model_k: &Array2<f64>| sum_of_squares((&sky_k - model_k).view(), weights);
+        regions.is_scaled = left(&scaled_k) < 0.1 * left(&plain.1);
+        if regions.is_scaled { (values, scaled_k) } else { plain }
+    }
+
     /// The least-squares foreground: its shared parameters and its temperature.
     fn fit(&self, sky_k: ArrayView2<'_, f64>, weights: ArrayView2<'_, f64>) -> (Vec<f64>, Array2<f64>) {
         let shared = |family: &dyn Family| {
@@ -173,8 +192,12 @@ impl Problem {
         check_temperatures(&data, sky_k.view(), "temperatures must be in kelvin", |sky_k| {
             sky_k.abs() < MAX_TEMPERATURE_K
         })?;
-        let sky = Sky::new(foreground, &data, sky_k.view(), template, settings)?;
-        let (mut reference, mut reference_k) = sky.fit(sky_k.view(), data.weights());
+        let mut sky = Sky::new(foreground, &data, sky_k.view(), template, settings)?;
+        let (mut reference, mut reference_k) = if settings.likelihood.is_papers() {
+            sky.fit(sky_k.view(), data.weights())
+        } else {
+            sky.fit_freeing_scale(sky_k.view(), data.weights())
+        };
         let (model_k, residual_k) = (&reference_k + cmb_k, &sky_k - &reference_k);
         let noise =
             Noise::measure((settings.noise, settings.receiver_k), model_k.view(), residual_k.view(), data.weights());

@@ -113,8 +113,7 @@ fn plan(settings: &FitSettings, times: usize) -> Result<Vec<(Likelihood, f64)>, 
 }
 
 fn first_reach(settings: &FitSettings, problem: &Problem) -> Reach {
-    let is_papers_fit = matches!(settings.likelihood, Likelihood::Standard | Likelihood::Se)
-        && problem.foreground == Foreground::Template;
+    let is_papers_fit = settings.likelihood.is_papers() && problem.foreground == Foreground::Template;
     match settings.prior_set {
         PriorSet::Paper => Reach::Paper,
         PriorSet::Auto if is_papers_fit => Reach::PaperWhereSuited,
@@ -214,6 +213,10 @@ fn check_indices(best: &Sampled<'_>) -> Result<Vec<String>, FitError> {
     let (problem, samples) = (best.member.problem, &best.posterior.samples);
     let Sky::Regions(regions) = &problem.sky else { return Ok(Vec::new()) };
     let mut warnings = Vec::new();
+    if regions.is_scaled {
+        warnings
+            .push("the data are brighter or fainter than the template, so a factor, `map_scale`, was fitted".into());
+    }
     for ((_, name, prior), optimum) in regions.free().zip(&problem.reference) {
         let Some((prior, (low, high))) = prior.zip(prior.and_then(Prior::bounds)) else { continue };
         let found = samples.summary(samples.index_of(name).expect("each free index is drawn"));

@@ -175,6 +175,17 @@ fn each_region_gets_its_own_index() {
 }
 
 #[test]
+fn a_map_that_is_too_faint_is_scaled_except_in_the_papers_likelihoods() {
+    let template = template(&one_night(), 1);
+    let sky_k = 1.1 * template.foreground_k(&[2.55]) + CMB_K;
+    let data = observe(template.grid(), sky_k, Signal::default(), Array2::ones(template.grid().shape()));
+    let fit = run(&data, Some(&template), quick(Likelihood::Modulated));
+    assert_recovers(&fit, Signal::default());
+    assert_holds(&fit, [("map_scale", 1.1), ("beta", 2.55)]);
+    assert!(run(&data, Some(&template), quick(Likelihood::Standard)).verdict.goodness.is_poor);
+}
+
+#[test]
 fn each_time_gets_its_own_polynomial_only_where_it_needs_one() {
     let grid = template(&one_night(), 1).grid().clone();
     for (foreground, drift) in

@@ -107,7 +107,7 @@ impl Sweep {
     fn fit_settings(&self, likelihood: Likelihood, set: CaseSet) -> FitSettings {
         let (SweepSettings { simulation, fit, .. }, paper) = (&self.settings, SimulationSettings::default());
         // The paper's results are those of its priors, even where a systematic drives the fit against their edges.
-        let is_papers_fit = matches!(likelihood, Likelihood::Standard | Likelihood::Se)
+        let is_papers_fit = likelihood.is_papers()
             && (&simulation.signal, &simulation.noise, &simulation.schedule)
                 == (&paper.signal, &paper.noise, &paper.schedule);
         FitSettings {

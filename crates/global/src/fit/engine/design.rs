@@ -146,7 +146,7 @@ impl Design {
     }
 
     /// The columns that pass through the filter: the terms of either kind, and then the residual.
-    pub fn width(&self) -> usize {
+    pub(super) fn width(&self) -> usize {
         self.shared_terms() + self.per_time.nrows() + 1
     }
 

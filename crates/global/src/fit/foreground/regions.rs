@@ -12,12 +12,16 @@ use crate::fit::FitError;
 
 /// The range of the index map that Kirkham et al. take as the prior of β.
 const PAPER_RANGE: (f64, f64) = (2.45844, 3.14556);
+/// The prior of a factor on the whole map.
+const SCALE: Normal = Normal { mean: 1.0, sd: 0.3 };
 
-/// `Σ_r K_r (ν / ν_ref)^-β_r`, whose parameters are the indices that are not fixed.
+/// `Σ_r K_r (ν / ν_ref)^-β_r`, whose parameters are the indices that are not fixed, and then perhaps a factor on it all.
 pub(in crate::fit) struct Regions {
     template: Template,
     /// Each region's name, and the prior that the user gave it.
     indices: Vec<(String, Option<Prior>)>,
+    /// Whether that factor is free.
+    pub is_scaled: bool,
 }
 
 impl Regions {
@@ -34,7 +38,7 @@ impl Regions {
                 return Err(FitError::Prior { name: name.clone(), prior: prior.to_string(), cause });
             }
         }
-        Ok(Self { template, indices })
+        Ok(Self { template, indices, is_scaled: false })
     }
 
     /// The names that a prior may be given under.
@@ -48,6 +52,15 @@ impl Regions {
         let all =
             self.indices.iter().enumerate().map(|(region, (name, prior))| (region, name.as_str(), prior.as_ref()));
         all.filter(|(_, _, prior)| !prior.is_some_and(Prior::is_fixed))
+    }
+
+    /// Whether no index is fixed.
+    pub fn is_wholly_free(&self) -> bool {
+        self.free().count() == self.indices.len()
+    }
+
+    fn scale(&self, values: &[f64]) -> f64 {
+        if self.is_scaled { values[values.len() - 1] } else { 1.0 }
     }
 
     fn all_indices(&self, free: &[f64]) -> Vec<f64> {
@@ -78,7 +91,7 @@ fn stand_in(prior: Option<&Prior>, optimum: f64) -> Normal {
 
 impl Family for Regions {
     fn names(&self) -> Vec<String> {
-        self.free().map(|(_, name, _)| name.to_owned()).collect()
+        self.free().map(|(_, name, _)| name).chain(self.is_scaled.then_some("map_scale")).map(String::from).collect()
     }
 
     fn start(&self) -> Vec<Normal> {
@@ -87,15 +100,17 @@ impl Family for Regions {
             (None, Some(prior)) => prior.quantile(0.5),
             (None, None) => (PAPER_RANGE.0 + PAPER_RANGE.1) / 2.0,
         };
-        self.free().map(|(region, _, prior)| stand_in(prior, expected(region, prior))).collect()
+        let indices = self.free().map(|(region, _, prior)| stand_in(prior, expected(region, prior)));
+        indices.chain(self.is_scaled.then_some(SCALE)).collect()
     }
 
     /// The data fix one index far within its prior. Of many they leave some combinations loose, which need a centre.
     fn priors(&self, optimum: &[f64]) -> Vec<Normal> {
-        match (&self.indices[..], optimum) {
-            ([(_, prior)], &[optimum]) => vec![stand_in(prior.as_ref(), optimum)],
-            _ => self.start(),
+        let mut priors = self.start();
+        if let ([(_, prior)], &[optimum, ..]) = (&self.indices[..], optimum) {
+            priors[0] = stand_in(prior.as_ref(), optimum);
         }
+        priors
     }
 
     /// Loose combinations of indices would swing far to absorb a signal, and the linear form would not reach back.
@@ -104,15 +119,16 @@ impl Family for Regions {
     }
 
     fn temperature_k(&self, values: &[f64]) -> Array2<f64> {
-        self.template.foreground_k(&self.all_indices(values))
+        self.template.foreground_k(&self.all_indices(values)) * self.scale(values)
     }
 
     fn derivatives(&self, values: &[f64]) -> Vec<Array2<f64>> {
         let ln_ratio = (&aview1(self.template.grid().freq_mhz()) / self.template.reference_mhz()).ln();
-        let regions = self.template.regions_k();
+        let (regions, scale) = (self.template.regions_k(), self.scale(values));
         let derivative = |((region, _, _), index): ((usize, _, _), &f64)| {
-            &regions.index_axis(ndarray::Axis(0), region) * &ln_ratio.mapv(|ln| -ln * (-index * ln).exp())
+            &regions.index_axis(ndarray::Axis(0), region) * &ln_ratio.mapv(|ln| -scale * ln * (-index * ln).exp())
         };
-        self.free().zip(values).map(derivative).collect()
+        let by_scale = self.is_scaled.then(|| self.template.foreground_k(&self.all_indices(values)));
+        self.free().zip(values).map(derivative).chain(by_scale).collect()
     }
 }
