@@ -39,6 +39,12 @@ pub enum FitError {
         /// What is wrong with it.
         cause: String,
     },
+    /// The template needs a spectral index that no radio sky has.
+    #[error(
+        "the template fits only with a spectral index of {0:.2}, and the sky's is near 2.5; are the data and the \
+         template swapped, or in other units? If that index is meant, give `beta` a prior"
+    )]
+    Index(f64),
     /// There is too little unflagged data for the model.
     #[error("{purpose} needs at least {needed} unflagged {what}, and the data have {found}")]
     TooFew {

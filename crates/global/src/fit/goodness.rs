@@ -31,6 +31,8 @@ pub struct Goodness {
     pub worst: Misfit,
     /// Whether the p-value is under 0.001.
     pub is_poor: bool,
+    /// The time and channel of the largest whitened residual, on the grid of the fit's residuals.
+    pub largest_cell: (usize, usize),
 }
 
 impl Goodness {
@@ -68,15 +70,16 @@ impl Goodness {
         }
 
         let least = |chances: &[f64]| chances.len() as f64 * chances.iter().copied().fold(1.0, f64::min);
-        let largest = squares.iter().copied().fold(0.0, f64::max).sqrt();
+        let (largest_cell, largest) =
+            squares.indexed_iter().max_by(|a, b| a.1.total_cmp(b.1)).expect("there are cells");
         let tests = [
             (Misfit::Structure, least(&structure)),
             (Misfit::UnevenNoise, least(&uneven)),
-            (Misfit::Outlier, used.sum() * erfc(largest / SQRT_2)),
+            (Misfit::Outlier, used.sum() * erfc(largest.sqrt() / SQRT_2)),
         ];
         let (worst, chance) = tests.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are tests");
         let p_value = (tests.len() as f64 * chance).min(1.0);
-        Self { p_value, worst, is_poor: p_value < POOR_BELOW }
+        Self { p_value, worst, is_poor: p_value < POOR_BELOW, largest_cell }
     }
 }
 
@@ -123,6 +126,7 @@ mod tests {
         let wave = test(1, |(_, channel), noise| noise + 0.5 * (channel as f64 / 5.0).sin());
         let loud_time = test(2, |(time, _), noise| if time == 3 { 1.7 * noise } else { noise });
         let spike = test(3, |cell, noise| if cell == (4, 40) { 7.0 } else { noise });
+        assert_eq!(spike.largest_cell, (4, 40));
         for (goodness, misfit) in
             [(wave, Misfit::Structure), (loud_time, Misfit::UnevenNoise), (spike, Misfit::Outlier)]
         {

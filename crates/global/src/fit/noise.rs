@@ -100,9 +100,14 @@ fn radiometer_factor(sky_k: ArrayView2<'_, f64>, receiver_k: f64) -> Array2<f64>
     // A model may dip below the CMB where it is extrapolated into flagged cells.
     let system_k = sky_k.mapv(|sky_k| sky_k.max(1.0) + receiver_k);
     let typical_k = (system_k.ln().sum() / system_k.len() as f64).exp();
-    let variance = (system_k / typical_k).pow2();
-    // Separable weights are several times faster to fit, and variances within 10% cost under 1% of the precision.
-    let product = separable_part(variance.view());
-    let is_close = (&variance / &product).ln().pow2().sum() < 0.01 * variance.len() as f64;
-    if is_close { product.recip() } else { variance.recip() }
+    simplified((system_k / typical_k).pow2().view()).recip()
+}
+
+/// The product of a time factor and a channel factor that is within 10% rms of `weights`, or else `weights`.
+///
+/// Such weights are many times faster to fit, and the change costs under 1% of the precision.
+pub(super) fn simplified(weights: ArrayView2<'_, f64>) -> Array2<f64> {
+    let product = separable_part(weights);
+    let is_close = (&weights / &product).ln().pow2().sum() < 0.01 * weights.len() as f64;
+    if is_close { product } else { weights.to_owned() }
 }

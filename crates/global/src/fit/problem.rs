@@ -5,8 +5,8 @@ use spinflip_radio::spectra::{Spectra, Template};
 
 use super::engine::{Design, Linear, LinearTerm, is_separable, separable_part};
 use super::foreground::{Family, Polynomial, Regions, least_squares, sum_of_squares, time_average};
-use super::noise::Noise;
-use super::{FitError, FitSettings, Foreground};
+use super::noise::{Noise, simplified};
+use super::{FitError, FitSettings, Foreground, Likelihood};
 use crate::sky::CMB_K;
 
 /// The most channels that a fit takes.
@@ -198,9 +198,15 @@ impl Problem {
         } else {
             sky.fit_freeing_scale(sky_k.view(), data.weights())
         };
+        if let Sky::Regions(regions) = &sky {
+            regions.check_plausible(&reference)?;
+        }
         let (model_k, residual_k) = (&reference_k + cmb_k, &sky_k - &reference_k);
-        let noise =
+        let mut noise =
             Noise::measure((settings.noise, settings.receiver_k), model_k.view(), residual_k.view(), data.weights());
+        if settings.likelihood == Likelihood::Auto || settings.likelihood.links_channels() {
+            noise.weights = simplified(noise.weights.view());
+        }
         if noise.receiver_k.is_some() {
             (reference, reference_k) = sky.fit(sky_k.view(), noise.weights.view());
         }

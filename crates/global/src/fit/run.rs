@@ -10,7 +10,7 @@ use super::outcome::Fit;
 use super::priors::{DEPTH, Reach, Scales, check_given};
 use super::problem::{Problem, Sky};
 use super::round::{Round, Runner, Sampled, Watch};
-use super::{FitError, FitSettings, Foreground, Likelihood, PriorSet, Verdict, linearisation};
+use super::{FitError, FitSettings, Foreground, Likelihood, Misfit, PriorSet, Verdict, linearisation};
 
 /// The members of `auto` besides `standard`, which is as probable beforehand as all of these together.
 const KERNELS: [Likelihood; 5] =
@@ -121,7 +121,7 @@ fn first_reach(settings: &FitSettings, problem: &Problem) -> Reach {
     }
 }
 
-/// The round under wider default priors, if the data press on the present ones and are decisively better for it,
+/// The round under wider default priors, if the data press on the present ones and are better for it,
 /// and the reason to give.
 fn widen<'a>(
     runner: &Runner<'_>,
@@ -135,7 +135,9 @@ fn widen<'a>(
         // that is still overwhelming after a kernel has had its share.
         let gain = wider.merit() - round.merit();
         let has_kernel = wider.best().member.likelihood != Likelihood::Standard;
-        if (gain > 25.0 && has_kernel) || (gain > 5.0 && !wider.best().goodness().is_poor) {
+        // The paper's priors are far narrower, so leaving them costs evidence even where they cut the posterior off.
+        let enough = if round.reach == Reach::PaperWhereSuited { -5.0 } else { 5.0 };
+        if (gain > 25.0 && has_kernel) || (gain > enough && !wider.best().goodness().is_poor) {
             return Ok(Some((wider, reason)));
         }
     }
@@ -165,6 +167,10 @@ fn finish(
         signal: if settings.bayes_factors { round.signal(runner)? } else { None },
         goodness: best.goodness(),
     };
+    if verdict.goodness.is_poor && verdict.goodness.worst == Misfit::Outlier {
+        let cell = best.member.problem.data.grid().describe_cell(verdict.goodness.largest_cell);
+        warnings.push(format!("the worst outlier is at {cell}"));
+    }
     // Members are weighed by nested sampling, so any other method can only resample the best of them.
     let resampled = (best.posterior.method != settings.sampler.method)
         .then(|| runner.sample(&best.member, &settings.sampler, "chosen"))

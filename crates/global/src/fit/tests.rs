@@ -250,6 +250,8 @@ fn impossible_settings_are_named() {
         let message = refusal(&data, Some(&template), FitSettings { priors, ..quick(Likelihood::Standard) });
         assert!(message.contains(name) && message.contains(cause), "{message}");
     }
+    let same = Spectra::new(template.grid().clone(), template.total_k()).unwrap();
+    assert!(refusal(&same, Some(&template), FitSettings::default()).contains("swapped"));
     let single = data.select(&[0], &Vec::from_iter(0..51)).unwrap();
     assert!(refusal(&single, None, Likelihood::Se.into()).contains("at least 2 unflagged times"));
     let no_signal =

@@ -76,7 +76,8 @@ impl Verdict {
             let chance = if p_value < 1e-12 { "p < 1e-12".into() } else { format!("p = {p_value:.1e}") };
             format!("The fit is poor ({chance}): the residuals {cause}, so the error bars may not hold.")
         } else {
-            format!("The fit is good: the whitened residuals are like noise (p = {p_value:.3}).")
+            let chance = if p_value > 0.5 { "p > 0.5".into() } else { format!("p = {p_value:.3}") };
+            format!("The fit is good: the whitened residuals are like noise ({chance}).")
         };
         [Some(systematic), signal, Some(fit)].into_iter().flatten().collect()
     }

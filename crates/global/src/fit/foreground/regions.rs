@@ -54,6 +54,14 @@ impl Regions {
         all.filter(|(_, _, prior)| !prior.is_some_and(Prior::is_fixed))
     }
 
+    /// Refuses a single index that no radio sky has, unless the user's prior asks for it.
+    pub fn check_plausible(&self, optimum: &[f64]) -> Result<(), FitError> {
+        match (&self.indices[..], optimum) {
+            ([(_, None)], &[index, ..]) if !(1.0..=5.0).contains(&index) => Err(FitError::Index(index)),
+            _ => Ok(()),
+        }
+    }
+
     /// Whether no index is fixed.
     pub fn is_wholly_free(&self) -> bool {
         self.free().count() == self.indices.len()
