@@ -1,4 +1,4 @@
-//! The measurement equation on the workload of `peers/interferometer_peer.py`: 307 stations, 3,000 point sources within
+//! The measurement equation on the workload of `peers/matvis_peer.py`: 307 stations, 3,000 point sources within
 //! 4° of the phase centre, 64 channels and 3 times. Throughput is in source-visibilities.
 
 use std::f64::consts::TAU;
