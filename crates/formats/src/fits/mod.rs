@@ -3,11 +3,15 @@
 #[cfg(feature = "visibility")]
 mod groups;
 mod header;
+#[cfg(feature = "visibility")]
+mod read_groups;
 mod write;
 
 #[cfg(feature = "visibility")]
 pub(crate) use groups::{Column, GroupsFile};
 pub use header::Header;
+#[cfg(feature = "visibility")]
+pub(crate) use read_groups::Groups;
 pub use write::{Precision, write_image, write_table};
 
 use std::fmt::Display;

@@ -4,6 +4,8 @@
 
 mod read;
 #[cfg(feature = "visibility")]
+mod slice;
+#[cfg(feature = "visibility")]
 mod stream;
 mod write;
 

@@ -81,23 +81,14 @@ impl Hdf5File {
     /// A dataset of complex numbers as h5py and PyTables store them, or of real ones.
     pub fn complex(&self, name: &str) -> Result<ArrayD<Complex64>, FormatError> {
         self.read(name, "real or complex numbers", |dataset, datatype| {
-            let DatatypeMessage::Compound { size, members } = datatype else {
-                return Ok(real_values(dataset, datatype)?.map(|values| values.into_iter().map(Into::into).collect()));
-            };
-            let is_pair_of = |part: DatatypeMessage| {
-                let width = part.element_size();
-                let layout = members.iter().map(|member| (member.offset, &member.datatype));
-                let named = matches!(members.first().map(|member| member.name.as_str()), Some("r" | "re" | "real"));
-                named && *size == 2 * width && layout.eq([(0, &part), (width, &part)])
-            };
-            Ok(if is_pair_of(DatatypeMessage::f64_type()) {
+            Ok(if is_pair_of(datatype, DatatypeMessage::f64_type()) {
                 let values = dataset.read_raw::<rust_hdf5::Complex64>()?;
                 Some(values.into_iter().map(|z| Complex64::new(z.re, z.im)).collect())
-            } else if is_pair_of(DatatypeMessage::f32_type()) {
+            } else if is_pair_of(datatype, DatatypeMessage::f32_type()) {
                 let values = dataset.read_raw::<rust_hdf5::Complex32>()?;
                 Some(values.into_iter().map(|z| Complex64::new(z.re.into(), z.im.into())).collect())
             } else {
-                None
+                real_values(dataset, datatype)?.map(|values| values.into_iter().map(Into::into).collect())
             })
         })
     }
@@ -116,7 +107,7 @@ impl Hdf5File {
         found.map_err(|error| FormatError::invalid_at(&self.path, format!("attributes of {object}"), error))
     }
 
-    fn dataset(&self, name: &str) -> Result<(H5Dataset, Vec<usize>), FormatError> {
+    pub(super) fn dataset(&self, name: &str) -> Result<(H5Dataset, Vec<usize>), FormatError> {
         let opened = self.file.dataset(name).and_then(|dataset| Ok((dataset.shape()?, dataset)));
         match opened {
             Ok((shape, dataset)) => Ok((dataset, shape.into_iter().map(|length| length as usize).collect())),
@@ -126,7 +117,7 @@ impl Hdf5File {
     }
 
     /// `values` gives `None` for a type that it does not read.
-    fn read<T>(
+    pub(super) fn read<T>(
         &self,
         name: &str,
         expected: &str,
@@ -141,11 +132,30 @@ impl Hdf5File {
         if count.saturating_mul(dataset.element_size() as u64) > self.bytes.saturating_mul(ratio) {
             return Err(self.error(name, format!("the file is truncated: {} bytes cannot hold {shape:?}", self.bytes)));
         }
-        let values = (dataset.datatype().and_then(|datatype| values(&dataset, &datatype)))
-            .map_err(|error| self.error(name, format!("the file is truncated or damaged ({error})")))?
-            .ok_or_else(|| self.error(name, format!("it does not hold {expected}")))?;
+        let values = self.typed(name, expected, &dataset, |datatype| values(&dataset, datatype))?;
         ArrayD::from_shape_vec(shape, values).map_err(|error| self.error(name, error))
     }
+
+    /// Runs a read that depends on the dataset's type, and words its failures.
+    pub(super) fn typed<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        dataset: &H5Dataset,
+        values: impl Fn(&DatatypeMessage) -> Result<Option<T>, Hdf5Error>,
+    ) -> Result<T, FormatError> {
+        (dataset.datatype().and_then(|datatype| values(&datatype)))
+            .map_err(|error| self.error(name, format!("the file is truncated or damaged ({error})")))?
+            .ok_or_else(|| self.error(name, format!("it does not hold {expected}")))
+    }
+}
+
+/// Whether the type is a real part followed by an imaginary one, each of the type `part`.
+pub(super) fn is_pair_of(datatype: &DatatypeMessage, part: DatatypeMessage) -> bool {
+    let DatatypeMessage::Compound { size, members } = datatype else { return false };
+    let (width, layout) = (part.element_size(), members.iter().map(|member| (member.offset, &member.datatype)));
+    let named = matches!(members.first().map(|member| member.name.as_str()), Some("r" | "re" | "real"));
+    named && *size == 2 * width && layout.eq([(0, &part), (width, &part)])
 }
 
 fn real_values(dataset: &H5Dataset, datatype: &DatatypeMessage) -> Result<Option<Vec<f64>>, Hdf5Error> {

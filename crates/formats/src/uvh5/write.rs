@@ -9,6 +9,7 @@ use spinflip_radio::layout::Layout;
 use spinflip_radio::time::MJD_ZERO_JD;
 use spinflip_radio::visibility::{Block, Header, Row, UvwFrame};
 
+use super::{FLAGS, VALUES, WEIGHTS, in_header};
 use crate::FormatError;
 use crate::hdf5::{Complex32, HBool, Hdf5Writer, Rows};
 use crate::visibility::{Extent, Sink};
@@ -73,9 +74,9 @@ impl Writer {
                 .map(|(name, _)| file.rows::<i32>(&in_header(name), &[rows]))
                 .collect::<Result<_, _>>()?,
             uvw: file.rows::<f64>("/Header/uvw_array", &[rows, 3])?,
-            values: file.rows::<Complex32>("/Data/visdata", &samples)?,
-            flags: file.rows::<HBool>("/Data/flags", &samples)?,
-            weights: file.rows::<f32>("/Data/nsamples", &samples)?,
+            values: file.rows::<Complex32>(VALUES, &samples)?,
+            flags: file.rows::<HBool>(FLAGS, &samples)?,
+            weights: file.rows::<f32>(WEIGHTS, &samples)?,
             frames: HashMap::new(),
             has_baseline: vec![vec![false; stations]; stations],
             file,
@@ -120,10 +121,6 @@ impl Sink for Writer {
         }
         self.file.finish()
     }
-}
-
-fn in_header(name: &str) -> String {
-    format!("/Header/{name}")
 }
 
 fn write_telescope(file: &Hdf5Writer, layout: &Layout) -> Result<(), FormatError> {

@@ -1,0 +1,123 @@
+//! Reading UVFITS, as AIPS Memo 117 lays it out.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use num_complex::Complex32;
+use spinflip_radio::visibility::{Block, Header};
+
+use super::parameters::Parameters;
+use super::tables;
+use crate::FormatError;
+use crate::fits::{FitsFile, Groups, Hdu};
+use crate::visibility::{Correlation, Opened, Source, StationNumbers, StokesI};
+
+/// One axis of a group's data.
+#[derive(Clone, Copy)]
+struct Axis {
+    length: usize,
+    stride: usize,
+    reference_value: f64,
+    /// Counted from 0.
+    reference_index: f64,
+    step: f64,
+}
+
+impl Axis {
+    const ABSENT: Self = Self { length: 1, stride: 0, reference_value: 0.0, reference_index: 0.0, step: 1.0 };
+
+    fn find(unit: Hdu<'_>, lengths: &[usize], kind: &str) -> Result<Self, FormatError> {
+        let keywords = unit.header();
+        let is_it = |&index: &usize| {
+            keywords.text(&format!("CTYPE{}", index + 2)).and_then(|name| name.split('-').next()) == Some(kind)
+        };
+        let index = (0..lengths.len()).find(is_it);
+        let index = index.ok_or_else(|| unit.keyword_error("CTYPE", format!("the data have no {kind} axis")))?;
+        let number = |key: &str, default| keywords.number(&format!("{key}{}", index + 2)).unwrap_or(default);
+        Ok(Self {
+            length: lengths[index],
+            stride: lengths[..index].iter().product(),
+            reference_value: number("CRVAL", 0.0),
+            reference_index: number("CRPIX", 1.0) - 1.0,
+            step: number("CDELT", 1.0),
+        })
+    }
+
+    fn values(self) -> impl Iterator<Item = f64> {
+        (0..self.length).map(move |index| self.reference_value + (index as f64 - self.reference_index) * self.step)
+    }
+}
+
+struct Reader {
+    path: PathBuf,
+    file: FitsFile,
+    groups: Groups,
+    parameters: Parameters,
+    selection: [f64; 3],
+    stations: StationNumbers,
+    /// Where each channel of each window starts in a group.
+    channel_starts: Vec<usize>,
+    complex: Axis,
+    stokes: Axis,
+    stokes_i: StokesI,
+}
+
+pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
+    let file = FitsFile::open(path)?;
+    let (groups, unit) = (file.groups()?, file.primary());
+    let (keywords, names) = (unit.header(), groups.names().collect::<Vec<_>>());
+    let axis = |kind| Axis::find(unit, &groups.axes, kind);
+    let (complex, stokes, freq) = (axis("COMPLEX")?, axis("STOKES")?, axis("FREQ")?);
+    let window = axis("IF").unwrap_or(Axis::ABSENT);
+    if complex.length < 2 || names.len() + complex.length * stokes.length * freq.length * window.length < groups.width()
+    {
+        let cause = "the COMPLEX axis needs two values or more, and only it, STOKES, FREQ and IF may have several";
+        return Err(unit.keyword_error("NAXIS", cause));
+    }
+    let parameters = Parameters::new(&names, keywords.number("INTTIM").unwrap_or(0.0))
+        .map_err(|cause| unit.keyword_error("PTYPE", cause))?;
+    let selection @ [source, setup, subarray] = parameters.selection(&groups.read(&file, 0..1)?);
+
+    let is_antennas = |table: &Hdu<'_>| table.header().text("EXTNAME") == Some("AIPS AN");
+    let own_antennas = file.hdus().filter(is_antennas).find(|table| table.header().number("EXTVER") == Some(subarray));
+    let antennas = (own_antennas.or(file.extension("AIPS AN")))
+        .ok_or_else(|| FormatError::invalid(path, "the file is truncated, or lacks its table of antennas (AIPS AN)"))?;
+    let (layout, stations) = tables::layout(path, antennas, keywords.text("TELESCOP").unwrap_or_default())?;
+    let (object, centre) = tables::field(&file, source, [axis("RA")?.reference_value, axis("DEC")?.reference_value])?;
+    let windows = tables::windows(&file, window.length, setup, freq.step)?;
+    let channels = |&[offset_hz, step]: &[f64; 2]| Axis { step, ..freq }.values().map(move |hz| hz + offset_hz);
+    let header = Header {
+        layout,
+        object,
+        phase_centre: Some(centre),
+        freq_hz: windows.iter().flat_map(channels).collect(),
+        channel_width_hz: windows[0][1].abs(),
+        calibrated: keywords.text("BUNIT").is_some_and(|unit| unit.eq_ignore_ascii_case("Jy")),
+        ut1_minus_utc_s: antennas.header().number("UT1UTC").unwrap_or(0.0),
+    };
+
+    let correlations = Correlation::all_from_aips(stokes.values())
+        .map_err(|cause| FormatError::invalid_at(path, "STOKES axis", cause))?;
+    let stokes_i = StokesI::new(path, &correlations)?.with_convention(keywords.text("POLCONV"));
+    let start = |index: usize| names.len() + index / freq.length * window.stride + index % freq.length * freq.stride;
+    let (channel_starts, rows, path) = ((0..header.freq_hz.len()).map(start).collect(), groups.count, path.into());
+    let reader =
+        Reader { path, file, groups, parameters, selection, stations, channel_starts, complex, stokes, stokes_i };
+    Ok(Opened { header, rows, correlations, source: Box::new(reader) })
+}
+
+impl Source for Reader {
+    fn read(&mut self, range: Range<usize>) -> Result<Block, FormatError> {
+        let (numbers, width) = (self.groups.read(&self.file, range.clone())?, self.groups.width());
+        let row = |(index, group): (usize, &[f64])| {
+            (self.parameters.row(group, self.selection, &self.stations))
+                .map_err(|cause| FormatError::invalid_at(&self.path, format!("row {}", index + 1), cause))
+        };
+        let rows = range.zip(numbers.chunks_exact(width)).map(row).collect::<Result<_, _>>()?;
+        Ok(self.stokes_i.block(rows, self.channel_starts.len(), |row, channel, correlation| {
+            let start = row * width + self.channel_starts[channel] + correlation * self.stokes.stride;
+            let part = |index: usize| numbers[start + index * self.complex.stride] as f32;
+            (Complex32::new(part(0), part(1)), if self.complex.length > 2 { part(2) } else { 1.0 })
+        }))
+    }
+}
