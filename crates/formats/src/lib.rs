@@ -17,6 +17,8 @@ pub mod healpix;
 pub mod image;
 #[cfg(feature = "lightcone")]
 pub mod lightcone;
+#[cfg(feature = "ms")]
+mod ms;
 #[cfg(feature = "npy")]
 pub mod npy;
 #[cfg(feature = "spectra")]

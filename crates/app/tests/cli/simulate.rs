@@ -41,7 +41,8 @@ fn impossible_runs_are_refused_and_leave_nothing() {
         ("--start-mhz nan", &["band.start_mhz"]),
         ("--beam dish", &["airy"]),
         ("--rotation layout", &["gives no rotations"]),
-        ("--format ms", &["Measurement Sets", "uvfits"]),
+        #[cfg(not(feature = "ms"))]
+        ("--format ms", &["Measurement Sets", "--features ms"]),
     ] {
         scratch.refuses(&format!("simulate --out run {flags}"), causes);
         assert!(!scratch.path("run").exists(), "{flags}");

@@ -10,6 +10,8 @@ use spinflip_radio::visibility::{Block, Header};
 use super::{Correlation, direction};
 use crate::fits::{FitsFile, is_fits};
 use crate::hdf5::{Hdf5File, is_hdf5};
+#[cfg(feature = "ms")]
+use crate::ms::open as open_measurement_set;
 use crate::{FormatError, uvfits, uvh5};
 
 /// The samples in a block, and so the most channels in a file.
@@ -49,6 +51,7 @@ fn ends_with(path: &Path, endings: &[&str]) -> bool {
     endings.iter().any(|ending| name.ends_with(ending))
 }
 
+#[cfg(not(feature = "ms"))]
 fn open_measurement_set(path: &Path) -> Result<Opened, FormatError> {
     let cause = "this build cannot read Measurement Sets: install spinflip with `--features ms`, \
                  or convert the set to UVFITS or UVH5";

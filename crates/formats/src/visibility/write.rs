@@ -13,11 +13,15 @@ const STATION_BYTES: u64 = 100;
 
 /// A format that visibilities are written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// pyuvdata's HDF5 format.
     Uvh5,
     /// The random groups of AIPS.
     Uvfits,
+    /// The Measurement Set of casacore, which is a folder. It needs the cargo feature `ms`.
+    #[cfg(feature = "ms")]
+    Ms,
 }
 
 impl Format {
@@ -26,14 +30,18 @@ impl Format {
         match self {
             Self::Uvh5 => "uvh5",
             Self::Uvfits => "uvfits",
+            #[cfg(feature = "ms")]
+            Self::Ms => "ms",
         }
     }
 
-    /// The size of a file with this many rows, to within a few kilobytes.
+    /// The size of a file with this many rows, to within a few kilobytes (a Measurement Set: megabytes).
     pub fn bytes(self, header: &Header, rows: usize) -> u64 {
         let row_bytes = match self {
             Self::Uvh5 => uvh5::row_bytes(header),
             Self::Uvfits => uvfits::row_bytes(header),
+            #[cfg(feature = "ms")]
+            Self::Ms => crate::ms::row_bytes(header),
         };
         (rows as u64)
             .saturating_mul(row_bytes as u64)
@@ -92,6 +100,8 @@ impl VisibilityWriter {
         let sink: Box<dyn Sink> = match format {
             Format::Uvh5 => Box::new(uvh5::Writer::create(path, header, centre, extent)?),
             Format::Uvfits => Box::new(uvfits::Writer::create(path, header, centre, extent)?),
+            #[cfg(feature = "ms")]
+            Format::Ms => Box::new(crate::ms::Writer::create(path, header, centre)?),
         };
         Ok(Self { sink, file, rows_left: extent.rows, channels, stations })
     }

@@ -17,7 +17,6 @@ pub(super) enum OutputFormat {
     #[default]
     Uvh5,
     Uvfits,
-    #[value(hide = true)]
     Ms,
 }
 
@@ -28,7 +27,12 @@ impl TryFrom<OutputFormat> for Format {
         match format {
             OutputFormat::Uvh5 => Ok(Self::Uvh5),
             OutputFormat::Uvfits => Ok(Self::Uvfits),
-            OutputFormat::Ms => Err(Error::bad_input("Measurement Sets cannot be written; choose uvh5 or uvfits")),
+            #[cfg(feature = "ms")]
+            OutputFormat::Ms => Ok(Self::Ms),
+            #[cfg(not(feature = "ms"))]
+            OutputFormat::Ms => Err(Error::bad_input(
+                "this build cannot write Measurement Sets; install spinflip with `--features ms`, or choose uvh5 or uvfits",
+            )),
         }
     }
 }
