@@ -10,3 +10,4 @@ pub mod init;
 pub mod reion;
 pub mod simulate;
 pub mod vae;
+mod visibilities;

@@ -9,3 +9,4 @@ mod reion;
 mod simulate;
 pub mod support;
 mod vae;
+mod visibilities;

@@ -66,6 +66,17 @@ const EXPECTED: &[Expected] = &[
         last_hz: 145_500_000.0,
         sums: [3.380394e+04, -4.101145e+02, 7.438800e+04],
     },
+    // pyuvdata needs its checks off to open this file, and then reverses a baseline that OSKAR 2.8 stored as 2 − 1.
+    // These are its figures with that undone.
+    Expected {
+        file: "data/interferometer/vis/sdc3_0000.uvfits",
+        shape: [1, 1, 512],
+        names: ["s0000", "s0001"],
+        mjd: 59_478.5921311,
+        uvw_m: [-241.4399, 219.6420, -117.1337],
+        last_hz: 106_000_000.0,
+        sums: [-8.517027, 7.577767, 1.0],
+    },
 ];
 
 fn shared(name: &str) -> PathBuf {
