@@ -11,6 +11,9 @@ use super::table::Cell;
 
 pub(super) type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
+/// The kind of record that other programs can add keywords to.
+const EXTENSIBLE: i32 = 1;
+
 /// A table that grows by rows. They are held in memory until it is flushed.
 pub(super) struct Draft {
     table: WritableTable,
@@ -25,6 +28,10 @@ impl Draft {
         for column in TableDesc::from_desc_json(extra)?.columns {
             description.columns.retain(|standard| standard.name != column.name);
             description.columns.push(column);
+        }
+        let columns = description.columns.iter_mut().map(|column| &mut column.keywords);
+        for keywords in columns.chain([&mut description.keywords, &mut description.private_keywords]) {
+            keywords.record_type = EXTENSIBLE;
         }
         std::fs::create_dir_all(path)?;
         // casacore believes a lock file's row count, so a new one must displace any left by an earlier table.
@@ -43,8 +50,8 @@ impl Draft {
         self.table.putkeyword(name, value);
     }
 
-    pub fn set_unit(&mut self, column: &str, unit: &str) -> Result<()> {
-        Ok(self.table.putcolkeyword(self.position(column)?, "QuantumUnits", text(unit))?)
+    pub fn set_column_keyword(&mut self, column: &str, name: &str, value: RecordValue) -> Result<()> {
+        Ok(self.table.putcolkeyword(self.position(column)?, name, value)?)
     }
 
     pub fn set_frame(&mut self, column: &str, frame: &str) -> Result<()> {
@@ -54,7 +61,7 @@ impl Draft {
             return Err(format!("column {column} has no frame").into());
         };
         measure.set("Ref", text(frame));
-        Ok(self.table.putcolkeyword(index, "MEASINFO", RecordValue::Record(measure))?)
+        self.set_column_keyword(column, "MEASINFO", RecordValue::Record(measure))
     }
 
     /// Adds a row. Its other cells are zero or empty.

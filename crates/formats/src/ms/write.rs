@@ -10,7 +10,7 @@ use casacure::record::RecordValue::{Bool, Double, Int};
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::visibility::{Block, Header};
 
-use super::draft::{self, Draft, matrix};
+use super::draft::{self, Draft, matrix, text};
 use super::table::Cell;
 use super::{DAY_S, UT1_KEYWORD, subtables};
 use crate::FormatError;
@@ -145,9 +145,12 @@ fn main_table(path: &Path, header: &Header) -> draft::Result<Draft> {
         .map(|name| format!(r#""{name}": {{"valueType": "float", "ndim": 1, "shape": [1], "option": 5}}"#));
     let mut main = Draft::create(path, "MAIN", &format!("{{{}, {}}}", tiled.join(", "), direct.join(", ")))?;
     main.set_frame("UVW", "J2000")?;
+    // casacore does not open a set for reading without this keyword.
+    let categories = ["FLAG_CMD", "ORIGINAL", "USER"].map(String::from).to_vec();
+    main.set_column_keyword("FLAG_CATEGORY", "CATEGORY", categories.into_value())?;
     main.set_keyword(UT1_KEYWORD, Double(header.ut1_minus_utc_s));
     if header.calibrated {
-        main.set_unit("DATA", "Jy")?;
+        main.set_column_keyword("DATA", "QuantumUnits", text("Jy"))?;
     }
     // Rows in a first flush would get a FLAG_CATEGORY of no axes, which casacore cannot copy. Later rows get none.
     main.flush()?;
