@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "catalogue")]
+pub mod catalogue;
 #[cfg(feature = "chains")]
 pub mod chains;
 #[cfg(feature = "cube")]
@@ -15,12 +17,16 @@ pub mod hdf5;
 pub mod healpix;
 #[cfg(feature = "image")]
 pub mod image;
+#[cfg(feature = "layout")]
+pub mod layout;
 #[cfg(feature = "lightcone")]
 pub mod lightcone;
 #[cfg(feature = "ms")]
 mod ms;
 #[cfg(feature = "npy")]
 pub mod npy;
+#[cfg(any(feature = "catalogue", feature = "layout"))]
+mod quantity;
 #[cfg(feature = "spectra")]
 pub mod spectra;
 #[cfg(feature = "table")]

@@ -41,10 +41,61 @@ fn impossible_runs_are_refused_and_leave_nothing() {
         ("--start-mhz nan", &["band.start_mhz"]),
         ("--beam dish", &["airy"]),
         ("--rotation layout", &["gives no rotations"]),
+        ("--sky absent.osm", &["absent.osm"]),
+        ("--whole-sky", &["needs a catalogue"]),
         #[cfg(not(feature = "ms"))]
         ("--format ms", &["Measurement Sets", "--features ms"]),
     ] {
         scratch.refuses(&format!("simulate --out run {flags}"), causes);
         assert!(!scratch.path("run").exists(), "{flags}");
+    }
+}
+
+const LAYOUT: &str = "name,east,north\nA,0,0\nB,30,0\nC,0,70\n";
+
+#[test]
+fn a_users_array_sees_a_round_gaussian_fade_and_the_written_sky_repeats_it() {
+    let scratch = Scratch::default();
+    scratch.write("array.csv", LAYOUT);
+    scratch.write("sky.osm", "0 -30 2 0 0 0 150e6 0 0 6480 6480 0\n1 -30 1 0 0 0 150e6 nan\n");
+    let run = format!("{SMALL} --layout array.csv --errors none --beam none --start-mhz 100");
+    scratch.run(&format!("{run} --sky sky.osm --out first"));
+    let result = scratch.result("first");
+    assert_eq!([&result["stations"], &result["sources"], &result["sky"]["dropped"]], [3, 1, 1]);
+    scratch.run(&format!("{run} --sky first/sky.csv --out second"));
+
+    for folder in ["first", "second"] {
+        let file = Hdf5File::open(&scratch.path(&format!("{folder}/vis.uvh5"))).unwrap();
+        let (uvw_m, values) = (file.floats("/Header/uvw_array").unwrap(), file.complex("/Data/visdata").unwrap());
+        let freq_hz = file.floats("/Header/freq_array").unwrap()[[0]];
+        for row in 0..6 {
+            let wavelengths = uvw_m[[row, 0]].hypot(uvw_m[[row, 1]]) * freq_hz / 299_792_458.0;
+            let exponent = (std::f64::consts::PI * 1.8f64.to_radians() * wavelengths).powi(2) / 16f64.ln();
+            assert!((values[[row, 0, 0]].norm() - 2.0 * (-exponent).exp()).abs() < 1e-4, "{folder}, row {row}");
+        }
+    }
+}
+
+#[test]
+fn a_malformed_row_is_refused_and_leaves_nothing() {
+    let scratch = Scratch::default();
+    scratch.write("sky.osm", "0 -30 1\n1 south 1\n2 -30 1\n");
+    scratch.write("array.txt", "0 0 0\n50 0 0\n90 x 0\n");
+    scratch.refuses("simulate --sky sky.osm --out run", &["sky.osm", "line 2", "south"]);
+    scratch.refuses("simulate --layout array.txt --out run", &["array.txt", "line 3", "`x`"]);
+    assert!(!scratch.path("run").exists());
+}
+
+#[test]
+fn info_tells_layouts_and_catalogues_from_plain_tables() {
+    let scratch = Scratch::default();
+    for (text, kind, count) in [
+        (LAYOUT, "layout", ("stations", 3)),
+        ("ra,dec,flux\n0,-30,1\n1,-30,\n", "catalogue", ("sources", 1)),
+        ("x,y,z\n0,-30,1\n1,-30,2\n", "table", ("rows", 2)),
+    ] {
+        scratch.write("file.csv", text);
+        let facts: serde_json::Value = serde_json::from_str(&scratch.run("info file.csv --json")).unwrap();
+        assert!(facts["kind"] == kind && facts[count.0] == count.1, "{facts}");
     }
 }

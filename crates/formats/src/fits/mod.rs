@@ -169,6 +169,16 @@ impl Hdu<'_> {
         bintable::read_binary_column_physical(&bytes, &hdu, index).map_err(|error| self.data_error(error))
     }
 
+    /// A column of strings, counted from 0.
+    pub fn text_column(&self, index: usize) -> Result<Vec<String>, FormatError> {
+        self.columns()?;
+        let (bytes, hdu) = self.part(0..self.hdu.data_len)?;
+        match bintable::read_binary_column(&bytes, &hdu, index).map_err(|error| self.data_error(error))? {
+            bintable::BinaryColumnData::Ascii(texts) => Ok(texts),
+            _ => Err(self.data_error(format!("column {} does not hold text", index + 1))),
+        }
+    }
+
     /// Some bytes of the data, with the unit as it would be if they were the whole file.
     fn part(&self, range: Range<usize>) -> Result<(Vec<u8>, hdu::Hdu), FormatError> {
         if range.end > self.hdu.data_len {

@@ -11,7 +11,7 @@ pub struct Column {
 }
 
 impl Column {
-    pub(super) fn new(label: &str) -> Self {
+    pub(crate) fn new(label: &str) -> Self {
         let bracketed = label.strip_suffix([']', ')']).and_then(|rest| rest.rsplit_once(['[', '(']));
         let (name, unit) = match bracketed {
             Some((name, unit)) => (name.trim(), Some(unit.trim().to_owned())),

@@ -14,18 +14,32 @@ const UNITS: [&str; 22] = [
     "rad", "jy", "m", "km", "unit", "units",
 ];
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Widths {
+    Equal,
+    Ragged,
+}
+
 pub(super) struct Layout {
+    pub header_line: Option<usize>,
     pub titles: Vec<Comment>,
     pub header: Option<Vec<Column>>,
     pub rows: Vec<usize>,
     pub width: usize,
 }
 
-pub(super) fn find(path: &Path, records: &Records, comments: &[Comment], separator: u8) -> Result<Layout, FormatError> {
+pub(super) fn find(
+    path: &Path,
+    records: &Records,
+    comments: &[Comment],
+    separator: u8,
+    widths: Widths,
+) -> Result<Layout, FormatError> {
     let no_data = || FormatError::invalid(path, "holds no rows of numbers");
     let body = Body::of(records).ok_or_else(no_data)?;
     let first_numbers = (0..records.len()).find(|&record| body.resembles(records, record)).ok_or_else(no_data)?;
     let heading = body.heading(records, first_numbers);
+    let header_line = heading.as_ref().map(|heading| records.line(heading.names));
 
     let (top, start, labels) = match heading {
         Some(Heading { names, units }) => {
@@ -49,7 +63,9 @@ pub(super) fn find(path: &Path, records: &Records, comments: &[Comment], separat
     }
 
     let width = labels.as_ref().map_or(body.width, Vec::len);
-    if let Some(&row) = rows.iter().find(|&&row| records.width(row) < width || records.filled_width(row) > width) {
+    let is_ragged = widths == Widths::Ragged && header_line.is_none();
+    let is_misfit = |row| !is_ragged && (records.width(row) < width || records.filled_width(row) > width);
+    if let Some(&row) = rows.iter().find(|&&row| is_misfit(row)) {
         let found = records.filled_width(row);
         let model = if labels.is_some() { "the header has" } else { "the other rows have" };
         let hint = match found > width {
@@ -65,7 +81,7 @@ pub(super) fn find(path: &Path, records: &Records, comments: &[Comment], separat
         text: records.cells(record).collect::<Vec<_>>().join(" ").trim().into(),
     };
     let header = labels.map(|labels| labels.iter().map(|label| Column::new(label)).collect());
-    Ok(Layout { titles: (0..top).map(title).collect(), header, rows, width })
+    Ok(Layout { titles: (0..top).map(title).collect(), header, header_line, rows, width })
 }
 
 struct Heading {

@@ -6,13 +6,13 @@
 mod column;
 mod layout;
 mod number;
-mod records;
+pub(crate) mod records;
 #[cfg(test)]
 mod tests;
+pub(crate) mod text;
 mod writer;
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +20,7 @@ pub use column::Column;
 pub use writer::{Cell, TableWriter};
 
 use crate::FormatError;
+use layout::Widths;
 use number::{DecimalMarks, Reading};
 use records::Records;
 
@@ -44,6 +45,7 @@ pub struct Table {
     records: Records,
     rows: Vec<usize>,
     header: Option<Vec<Column>>,
+    header_line: Option<usize>,
     width: usize,
     comments: Vec<Comment>,
     marks: DecimalMarks,
@@ -52,32 +54,31 @@ pub struct Table {
 impl Table {
     /// Reads the table in a file. A name that ends in `.gz` is decompressed.
     pub fn read(path: &Path) -> Result<Self, FormatError> {
-        let file = File::open(path).map_err(|e| FormatError::read(path, e))?;
-        check_size(path, file.metadata().map_err(|e| FormatError::read(path, e))?.len())?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-            return Self::from_reader(path, flate2::read::MultiGzDecoder::new(file));
-        }
-        Self::from_reader(path, file)
+        Self::parse(path, &text::read(path)?, Widths::Equal)
     }
 
     /// Reads a table from any source, such as a decompressor. `path` names it in errors.
     pub fn from_reader(path: &Path, source: impl Read) -> Result<Self, FormatError> {
-        let mut bytes = Vec::new();
-        source.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|e| FormatError::read(path, e))?;
-        check_size(path, bytes.len() as u64)?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        if text.contains('\0') {
-            return Err(FormatError::invalid(path, "holds binary data; expected a text table such as CSV"));
-        }
-        let (body, mut comments) = records::strip_comments(&text);
+        Self::parse(path, &text::decode(path, source)?, Widths::Equal)
+    }
+
+    /// Reads a table whose rows may differ in length, unless a [row of headings](Self::header_line) fixes it. The
+    /// cells beyond a row's end are empty.
+    pub fn from_ragged_text(path: &Path, text: &str) -> Result<Self, FormatError> {
+        text::check_size(path, text.len() as u64)?;
+        Self::parse(path, text, Widths::Ragged)
+    }
+
+    fn parse(path: &Path, text: &str, widths: Widths) -> Result<Self, FormatError> {
+        let (body, mut comments) = records::strip_comments(text);
         let separator = records::find_separator(&body);
         let records = Records::split(&body, separator);
-        let layout = layout::find(path, &records, &comments, separator)?;
+        let layout = layout::find(path, &records, &comments, separator, widths)?;
         comments.extend(layout.titles);
         comments.sort_by_key(|comment| comment.line);
         let marks = DecimalMarks::of(layout.rows.iter().flat_map(|&row| records.cells(row)));
-        let (rows, header, width) = (layout.rows, layout.header, layout.width);
-        let table = Self { path: path.into(), records, rows, header, width, comments, marks };
+        let layout::Layout { rows, header, header_line, width, .. } = layout;
+        let table = Self { path: path.into(), records, rows, header, header_line, width, comments, marks };
         if !text.ends_with(char::is_whitespace) {
             table.check_last_number()?;
         }
@@ -115,6 +116,16 @@ impl Table {
     /// The columns' headings, if the table has any.
     pub fn header(&self) -> Option<&[Column]> {
         self.header.as_deref()
+    }
+
+    /// The line of the headings, if they are a row of the table and not a comment.
+    pub fn header_line(&self) -> Option<usize> {
+        self.header_line
+    }
+
+    /// The number of cells in a row, up to the last that is not empty.
+    pub fn filled_cells(&self, row: usize) -> usize {
+        self.records.filled_width(self.rows[row])
     }
 
     /// The comments and titles, in the file's order.
@@ -200,14 +211,7 @@ impl Table {
     }
 }
 
-fn check_size(path: &Path, bytes: u64) -> Result<(), FormatError> {
-    if bytes > MAX_BYTES {
-        return Err(FormatError::invalid(path, format!("is over the limit of {} GiB for a table", MAX_BYTES >> 30)));
-    }
-    Ok(())
-}
-
 /// Enough of a cell to recognise it in a message.
-fn shorten(text: &str) -> String {
+pub(crate) fn shorten(text: &str) -> String {
     text.chars().take(60).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }

@@ -9,7 +9,7 @@ const SAMPLE_LINES: usize = 200;
 
 /// The lines that hold anything, split into trimmed cells and stored in one buffer.
 #[derive(Debug)]
-pub(super) struct Records {
+pub(crate) struct Records {
     text: String,
     cell_bounds: Vec<u32>,
     record_bounds: Vec<u32>,
@@ -83,7 +83,7 @@ fn collapse_spaces(body: &str) -> String {
 }
 
 /// The text with `\n` line ends and its comments taken out, and those comments. Lines keep their numbers.
-pub(super) fn strip_comments(text: &str) -> (String, Vec<Comment>) {
+pub(crate) fn strip_comments(text: &str) -> (String, Vec<Comment>) {
     let (mut body, mut comments) = (String::with_capacity(text.len() + 1), Vec::new());
     for (index, line) in text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).enumerate() {
         // A spreadsheet quotes a comment that holds its separator, and pads it with more separators.

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 const PILOT_SOURCES: usize = 5000;
 /// Room for the beam, the figures and the report.
 const OTHER_FILES_BYTES: u64 = 20 << 20;
-/// A source in its patch, in the simulator and in `sky.csv`, without its spectrum.
+/// A source in its catalogue, in the simulator and in `sky.csv`, without its spectrum.
 const SOURCE_BYTES: usize = 400;
 
 impl Simulation<'_> {
@@ -76,6 +76,7 @@ pub(super) fn forecast(simulation: &Simulation<'_>, common: &Common) -> Result<S
             HumanDuration(Duration::from_secs_f64(seconds.max(1.0)))
         ),
     ];
+    lines.extend(super::products::warnings(simulation).iter().map(|warning| format!("warning: {warning}")));
     let space = check_space(simulation, common.out.as_deref().unwrap_or(Path::new(".")));
     lines.extend(space.err().map(|error| format!("warning: {error}")));
     Ok(lines.join("\n"))

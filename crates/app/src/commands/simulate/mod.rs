@@ -1,14 +1,17 @@
 //! `spinflip simulate`: the visibilities of an interferometer.
 
 mod cost;
+mod describe;
 mod products;
 mod settings;
 
 use std::time::Instant;
 
 use spinflip_formats::visibility::{Extent, Format, VisibilityWriter};
+use spinflip_formats::{catalogue, layout};
 use spinflip_sim::{Patches, SimError, Simulator, Sky, ska_low_aa_star};
 
+pub use self::describe::describe;
 pub use self::settings::SimulateArgs;
 use self::settings::SimulateSettings;
 use crate::run::{self, Report, Run};
@@ -35,12 +38,14 @@ impl SimulateArgs {
     }
 }
 
-/// Checked settings, with the sky and the errors drawn.
+/// Settings with their files read and checked.
 struct Simulation<'a> {
     config: &'a Config<SimulateSettings>,
     format: Format,
     simulator: Simulator,
     patches: Patches,
+    /// The catalogues' sources with invalid spectra.
+    dropped: usize,
     sky: Sky,
 }
 
@@ -48,12 +53,24 @@ impl<'a> Simulation<'a> {
     fn new(config: &'a Config<SimulateSettings>) -> Result<Self> {
         let (settings, observation) = (&config.settings, &config.settings.observation);
         let format = settings.output_format.try_into()?;
-        let mut layout = ska_low_aa_star();
+        let mut layout = match &settings.layout {
+            Some(path) => layout::read(path)?,
+            None => ska_low_aa_star(),
+        };
         layout.origin.site = settings.site.unwrap_or(layout.origin.site);
         let simulator = Simulator::new(layout, observation, config.seed)?;
-        let patches = observation.sky.draw(simulator.track().centre(), config.seed)?;
+
+        let catalogues =
+            settings.catalogues.iter().map(|path| Ok(catalogue::read(path)?)).collect::<Result<Vec<_>>>()?;
+        let dropped = catalogues.iter().map(|catalogue| catalogue.dropped).sum();
+        let patches = if settings.catalogues.is_empty() {
+            observation.sky.draw(simulator.track().centre(), config.seed)?
+        } else {
+            let sources = catalogues.into_iter().flat_map(|catalogue| catalogue.sources);
+            observation.sky.select(simulator.track().centre(), sources)?
+        };
         let sky = simulator.sky(patches.sources())?;
-        Ok(Self { config, format, simulator, patches, sky })
+        Ok(Self { config, format, simulator, patches, dropped, sky })
     }
 
     fn file_name(&self) -> String {

@@ -18,6 +18,28 @@ const MOST_BEAM_PLANES: usize = 64;
 /// The width of the beam's images in units of λ / diameter, which takes in the first sidelobe.
 const BEAM_WIDTHS: f64 = 4.5;
 
+/// What became of the catalogues' sources, where the user may not expect it.
+pub(super) fn warnings(simulation: &Simulation<'_>) -> Vec<String> {
+    let (Simulation { patches, dropped, .. }, settings) = (simulation, &simulation.config.settings);
+    let sky = &settings.observation.sky;
+    let mut warnings = Vec::new();
+    if *dropped > 0 {
+        warnings.push(format!("sources dropped for an invalid flux or spectral index: {dropped}"));
+    }
+    if !settings.catalogues.is_empty() && patches.left_out + patches.outer.len() > 0 {
+        warnings.push(format!(
+            "of the sources more than {}° from the phase centre, {} were left out and {} above {} Jy were scaled by \
+             {}; --whole-sky keeps them as they are, and --ra-deg and --dec-deg move the centre",
+            sky.inner_radius_deg,
+            patches.left_out,
+            patches.outer.len(),
+            sky.outer_min_jy,
+            sky.outer_scale
+        ));
+    }
+    warnings
+}
+
 pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result<()> {
     let Simulation { simulator, patches, .. } = simulation;
     let (header, track) = (simulator.header(), simulator.track());
@@ -30,13 +52,18 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
         let sigma_jy = terminal::significant(sigma_jy[middle].into(), 3);
         report.say(format!("The noise at {} MHz is {sigma_jy} Jy in each part of a visibility.", freq_hz / 1e6));
     }
+    warnings(simulation).into_iter().for_each(|warning| report.warn(warning));
     report.set("visibilities", simulation.file_name());
     report.set("stations", header.layout.stations.len());
     report.set("times", track.steps());
     report.set("channels", header.freq_hz.len());
     report.set("rows", simulator.plan().rows);
     report.set("sources", simulation.sky.len());
-    report.set("sky", json!({ "inner": patches.inner.len(), "outer": patches.outer.len() }));
+    let (inner, outer) = (patches.inner.len(), patches.outer.len());
+    report.set(
+        "sky",
+        json!({ "inner": inner, "outer": outer, "left_out": patches.left_out, "dropped": simulation.dropped }),
+    );
     report.set("noise_sigma_jy", sigma_jy);
     report.csv("sky", sky_table(patches.sources(), freq_hz))?;
 

@@ -1,5 +1,7 @@
 //! The flags and the settings of `simulate`.
 
+use std::path::PathBuf;
+
 use clap::{Args, ValueEnum};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
@@ -40,7 +42,9 @@ impl TryFrom<OutputFormat> for Format {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct SimulateSettings {
+    pub layout: Option<PathBuf>,
     pub site: Option<Site>,
+    pub catalogues: Vec<PathBuf>,
     pub output_format: OutputFormat,
     pub observation: Settings,
 }
@@ -55,6 +59,10 @@ impl JobSettings for SimulateSettings {
         ]
         .concat()
     }
+
+    fn inputs(&mut self) -> Vec<&mut PathBuf> {
+        self.layout.iter_mut().chain(&mut self.catalogues).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -68,9 +76,18 @@ enum ErrorKind {
 /// The flags of `simulate`.
 #[derive(Args, Debug)]
 pub struct SimulateArgs {
-    /// Where the array stands, in degrees [default: SKA-Low's site]
+    /// An OSKAR telescope folder or a table of positions [default: like SKA-Low AA*]
+    #[arg(long, value_name = "PATH")]
+    layout: Option<PathBuf>,
+    /// Where the array stands, in degrees [default: the layout's site, or SKA-Low's]
     #[arg(long, value_name = "LAT,LON", allow_hyphen_values = true)]
     site: Option<Site>,
+    /// A catalogue; repeatable [default: drawn from the source counts]
+    #[arg(long, value_name = "FILE")]
+    sky: Vec<PathBuf>,
+    /// Simulate the catalogues as they are, with no cut and no scaling outside the inner field
+    #[arg(long)]
+    whole_sky: bool,
     /// The format of the visibilities [default: uvh5]
     #[arg(long, ignore_case = true)]
     format: Option<OutputFormat>,
@@ -99,7 +116,7 @@ pub struct SimulateArgs {
     #[arg(long, value_name = "station|airy|gaussian|none", value_parser = choice::<BeamKind>)]
     beam: Option<BeamKind>,
     /// How the stations are turned [default: none]
-    #[arg(long, value_name = "none|random", value_parser = choice::<Rotation>)]
+    #[arg(long, value_name = "none|layout|random", value_parser = choice::<Rotation>)]
     rotation: Option<Rotation>,
     /// The errors to add, separated by commas [default: all three]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
@@ -121,10 +138,16 @@ impl SimulateArgs {
     pub(super) fn config(&self) -> Result<Config<SimulateSettings>> {
         let mut config = self.common.load::<SimulateSettings>()?;
         let settings = &mut config.settings;
+        set(&mut settings.layout, self.layout.clone());
         set(&mut settings.site, self.site);
+        set(&mut settings.catalogues, Some(self.sky.clone()).filter(|paths| !paths.is_empty()));
         set(&mut settings.output_format, self.format);
+        if self.whole_sky && settings.catalogues.is_empty() {
+            return Err(Error::bad_input("--whole-sky needs a catalogue: give --sky FILE"));
+        }
 
-        let Settings { track, band, beam, sky: _, gains, ionosphere, noise } = &mut settings.observation;
+        let Settings { track, band, beam, sky, gains, ionosphere, noise } = &mut settings.observation;
+        set(&mut sky.inner_radius_deg, self.whole_sky.then_some(180.0));
         set(&mut track.ra_deg, self.ra_deg);
         set(&mut track.dec_deg, self.dec_deg);
         set(&mut track.hours, self.hours);
