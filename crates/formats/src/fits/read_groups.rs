@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use fitsio_pure::bintable::{self, BinaryColumnData};
 use fitsio_pure::groups::{GroupParam, group_params};
 use fitsio_pure::hdu::HduInfo;
 
@@ -102,11 +101,7 @@ impl Hdu<'_> {
 
     /// The column of strings of this name, without the spaces around each.
     pub(crate) fn named_texts(&self, name: &str) -> Result<Vec<String>, FormatError> {
-        let (index, (bytes, hdu)) = (self.column_index(name)?, self.part(0..self.hdu.data_len)?);
-        match bintable::read_binary_column(&bytes, &hdu, index).map_err(|error| self.column_error(name, error))? {
-            BinaryColumnData::Ascii(texts) => Ok(texts.iter().map(|text| text.trim().into()).collect()),
-            _ => Err(self.column_error(name, "it does not hold text")),
-        }
+        Ok(self.text_column(self.column_index(name)?)?.iter().map(|text| text.trim().into()).collect())
     }
 
     /// An error about one column of a table.
