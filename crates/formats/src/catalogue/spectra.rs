@@ -93,6 +93,9 @@ fn plain(sheet: &dyn Sheet, rows: usize) -> Result<Vec<Spectrum>, FormatError> {
         let flat = |flux_jy| Spectrum::power_law(flux_jy, SURVEY_HZ, 0.0);
         return match (measurements(sheet, rows)?, flux) {
             (Some(spectra), _) => Ok(spectra),
+            (None, Some(_)) if hints_at_an_index(headings) => {
+                Err(headings.missing("the spectral index in a column `alpha`, which is 0 for a flat spectrum"))
+            }
             (None, Some(flux)) => Ok(sheet.scaled(flux, 1.0)?.into_iter().map(flat).collect()),
             (None, None) => Err(no_flux()),
         };
@@ -111,6 +114,12 @@ fn plain(sheet: &dyn Sheet, rows: usize) -> Result<Vec<Spectrum>, FormatError> {
         }
         (None, _, None) => Err(no_flux()),
     }
+}
+
+/// Whether the table seems to hold an index under a heading that we do not know, so that flat spectra would be wrong.
+fn hints_at_an_index(headings: Headings<'_>) -> bool {
+    let hints = ["freq", "alpha", "slope", "index", "idx", "spind"];
+    headings.columns.iter().any(|column| hints.iter().any(|hint| column.name().to_lowercase().contains(hint)))
 }
 
 fn power_laws(

@@ -111,6 +111,8 @@ fn a_malformed_row_is_named_with_its_cause() {
         ("0 0 1 0 0 0 150 -0.8\n", "line 1", "in Hz"),
         ("# ra dec S_150 alpha\n0 0 1 0\n0 0 1\n0 0 1 0\n", "line 3", "3 cells"),
         ("ra,dec,flux,alpha\n0,0,1,-0.8\n", "", "ref_freq_hz"),
+        ("ra,dec,flux,slope\n0,0,1,-0.8\n", "`slope`", "`alpha`"),
+        ("ra,dec,flux,ref_freq_hz,gamma\n0,0,1,2e8,-0.8\n", "`gamma`", "`alpha`"),
         (&format!("{WSCLEAN}s0,POINT,01:00:00,-30.5,2,[],true,,,,\n"), "line 2", "`-30.5`"),
         (&YAML.replace("-0.8", "steep"), "line 8", "`steep`"),
         (&YAML.replace("gaussian", "shapelet"), "line 5", "shapelets"),
