@@ -135,22 +135,8 @@ def reion(bench: Bench) -> Iterator[Row]:
     yield Row("A reionisation model at 128³", theirs["model_cpu_s"], ours["cpu_s"] / models, memory)
 
 
-def simulate(bench: Bench) -> Iterator[Row]:
-    telescope, sky = bench.reference.parent / "data/interferometer/layout/ska_low_aastar.tm", bench.scratch / "sky.csv"
-    rng = random.Random(1)
-    sources = [f"{rng.uniform(-3, 3) % 360},{rng.uniform(-32.7, -27.3)},0.1,200e6,-0.8\n" for _ in range(3000)]
-    sky.write_text("ra_deg,dec_deg,flux_jy,ref_freq_hz,alpha\n" + "".join(sources))
-    theirs = peer("matvis_peer.py", telescope / "layout.txt")
-    for job, effects in [
-        ("Visibilities, Airy beam", ["--beam", "airy", "--errors", "none"]),
-        ("The same with our station beam, gains, ionosphere and noise", []),
-    ]:
-        ours = bench.ours("simulate", "--layout", telescope, "--sky", sky, "--steps", 3, *effects)
-        yield Row(job, theirs["cpu_s"], ours["cpu_s"], f"{ours['peak_mb']:.0f} MB against {theirs['peak_mb']:.0f}")
-
-
 JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    job.__name__.replace("_", "-"): job for job in (global_fit, gpr_fit, gpr_likelihoods, vae, reion, simulate)
+    job.__name__.replace("_", "-"): job for job in (global_fit, gpr_fit, gpr_likelihoods, vae, reion)
 }
 
 
