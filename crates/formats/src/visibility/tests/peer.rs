@@ -47,7 +47,6 @@ const EXPECTED: &[Expected] = &[
         last_hz: 156_650_247.0,
         sums: [9.928276e+04, 2.046401e+06, 5.147638e+06],
     },
-    // data/interferometer/vis/sdc3_0000.uvfits ValueError('Required UVParameter _integration_time has not been set.')
     Expected {
         file: "reference/interferometer/points/drift.uvh5",
         shape: [2325, 4, 31],
