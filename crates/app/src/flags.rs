@@ -76,9 +76,20 @@ pub struct LongFlags {
     /// Say what the job would take, and write nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do share I of N, counted from 0; the share that ends last merges them all
-    #[arg(long, value_name = "I/N")]
+    /// Do share I of N, counted from 0; the share that ends last merges them all [default: this task's place in a
+    /// Slurm job array, or else everything]
+    #[arg(long, value_name = "I/N", group = "turn")]
     pub shard: Option<Shard>,
+    /// Only merge the shards, and name any that are missing
+    #[arg(long, group = "turn")]
+    pub merge: bool,
+    /// Work on this stage alone, counted from 1; a shard then leaves the merge to --merge
+    #[arg(long, value_name = "K", requires = "turn", value_parser = value_parser!(u8).range(1..))]
+    pub stage: Option<u8>,
+    /// Print a Slurm script that runs the job as an array of N shards, and merges them [default: 16]
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "16")]
+    #[arg(conflicts_with_all = ["turn", "dry_run"], value_parser = value_parser!(u16).range(1..))]
+    pub slurm: Option<u16>,
 }
 
 /// Lays a flag over its setting, if the flag was given.

@@ -6,7 +6,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Component, Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -19,6 +19,8 @@ use crate::{Error, Result};
 const UNFINISHED: &str = ".unfinished";
 /// Marks a run that has begun to move its files into place, and so owns any that it finds there.
 const PUBLISHING: &str = "publishing";
+/// Says of which settings and inputs a finished run's shards were.
+const MERGED: &str = ".merged";
 
 /// What a run may do to a folder.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,8 +28,6 @@ pub(super) struct Access {
     pub force: bool,
     /// Other shards may use the folder at the same time.
     pub shared: bool,
-    /// The job stores nothing that a later attempt could take up.
-    pub stateless: bool,
     /// The job whose results may be replaced without `force`.
     pub disposable_job: Option<&'static str>,
 }
@@ -38,25 +38,26 @@ pub(super) struct Access {
 struct Earlier {
     job: String,
     files: Vec<PathBuf>,
+    converged: Option<bool>,
 }
 
 #[derive(Debug)]
 pub(super) struct Folder {
     path: PathBuf,
     state: PathBuf,
+    identity: String,
     staging: TempDir,
     inputs: Vec<PathBuf>,
     earlier_files: Vec<PathBuf>,
     access: Access,
     resumed: bool,
     lock: File,
-    merge_lock: OnceLock<File>,
+    merge_locks: Mutex<Vec<File>>,
 }
 
 impl Folder {
-    /// Takes the folder for a run of these settings, on these input files.
-    pub fn open(path: &Path, settings: &str, inputs: &[PathBuf], mut access: Access) -> Result<Self> {
-        let identity = identity(settings, if access.stateless { &[] } else { inputs })?;
+    /// Takes the folder for the run with this [`identity`], on these input files.
+    pub fn open(path: &Path, identity: String, inputs: &[PathBuf], mut access: Access) -> Result<Self> {
         let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let state = path.join(UNFINISHED);
         let earlier = earlier_run(path);
@@ -75,9 +76,15 @@ impl Folder {
             return Err(Error::bad_file(path, "another run is using this folder"));
         }
         let resumed = adopt(path, &state, &identity, access)?;
-        let staging = TempDir::new_in(&state).map_err(Error::writing(&state))?;
-        let (path, merge_lock) = (path.into(), OnceLock::new());
-        Ok(Self { path, state, staging, inputs, earlier_files, access, resumed, lock, merge_lock })
+        let drafts = state.join("drafts");
+        if !access.shared {
+            // The half-written results of a killed run may be what fills the disk.
+            let _ = fs::remove_dir_all(&drafts);
+        }
+        let staging =
+            fs::create_dir_all(&drafts).and_then(|()| TempDir::new_in(&drafts)).map_err(Error::writing(&drafts))?;
+        let (path, merge_locks) = (path.into(), Mutex::default());
+        Ok(Self { path, state, identity, staging, inputs, earlier_files, access, resumed, lock, merge_locks })
     }
 
     /// Whether an earlier attempt at this run has left finished tasks.
@@ -94,9 +101,12 @@ impl Folder {
         self.staging.path()
     }
 
-    /// Whether this shard is the one to write the results, of those that have found every task finished.
-    pub fn claim_merge(&self) -> bool {
-        lock_file(&self.state.join("merge")).is_ok_and(|file| !is_held(self.merge_lock.get_or_init(|| file).try_lock()))
+    /// Whether this run is the one to merge `stage`, of those that have found every task finished.
+    pub fn claim_merge(&self, stage: u8) -> bool {
+        let Ok(file) = lock_file(&self.state.join(format!("merge-{stage}"))) else { return false };
+        let claimed = !is_held(file.try_lock());
+        self.merge_locks.lock().expect("nothing panics under this lock").push(file);
+        claimed
     }
 
     /// Moves the results into place, and deletes the finished tasks.
@@ -108,10 +118,14 @@ impl Folder {
         check_replaceable(&self.path, files.iter().map(PathBuf::as_path), &self.inputs, overwrite)?;
 
         File::create(&marker).map_err(Error::writing(&marker))?;
-        for name in [Path::new(RESULT)].into_iter().chain(self.earlier_files.iter().map(PathBuf::as_path)) {
+        for name in [RESULT, MERGED].map(Path::new).into_iter().chain(self.earlier_files.iter().map(PathBuf::as_path)) {
             let old = self.path.join(name);
             fs::remove_file(&old).or_else(ignore(ErrorKind::NotFound)).map_err(Error::writing(&old))?;
             remove_empty_parents(&self.path, name);
+        }
+        if self.access.shared {
+            let record = self.path.join(MERGED);
+            fs::write(&record, &self.identity).map_err(Error::writing(&record))?;
         }
         for name in &files {
             let target = self.path.join(name);
@@ -135,7 +149,7 @@ impl Folder {
     }
 
     fn remove_state(self) {
-        drop((self.staging, self.merge_lock, self.lock));
+        drop((self.staging, self.merge_locks, self.lock));
         // What cannot be deleted here is in nobody's way.
         let _ = fs::remove_dir_all(self.state);
     }
@@ -155,6 +169,13 @@ pub(super) fn list_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
+}
+
+/// If shards with this [`identity`] have been merged in the folder, and none has begun anew: whether they converged.
+pub(super) fn merged(path: &Path, identity: &str) -> Option<bool> {
+    let same = fs::read(path.join(MERGED)).is_ok_and(|record| record == identity.as_bytes());
+    let finished = same && !path.join(UNFINISHED).join("tasks").exists();
+    finished.then(|| earlier_run(path))?.map(|earlier| earlier.converged.unwrap_or(true))
 }
 
 fn earlier_run(path: &Path) -> Option<Earlier> {
@@ -207,7 +228,7 @@ fn adopt(path: &Path, state: &Path, identity: &str, access: Access) -> Result<bo
 }
 
 /// The settings, followed by the release and a digest of the inputs as comments.
-fn identity(settings: &str, inputs: &[PathBuf]) -> Result<String> {
+pub(super) fn identity(settings: &str, inputs: &[PathBuf]) -> Result<String> {
     let mut digest = Sha256::new();
     for input in inputs {
         // A pipe can be read only once, and a folder not at all.

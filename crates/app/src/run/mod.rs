@@ -3,18 +3,20 @@
 mod folder;
 mod posterior;
 mod report;
+mod slurm;
+mod stages;
 mod store;
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use spinflip_tasks::{Job, Monitor, Outcome, Shard, Silent};
+use spinflip_tasks::{Monitor, Outcome, Shard, Silent};
 
 use self::folder::{Access, Folder};
 pub use self::posterior::corner_plot;
 pub use self::report::Report;
+pub use self::stages::{StoredJob, execute_shard, execute_stages};
 pub use self::store::TaskStore;
 use crate::flags::Common;
 use crate::settings::{Config, JobSettings};
@@ -41,22 +43,24 @@ impl Run<'_> {
     }
 
     /// Runs the tasks of `job` that no earlier attempt finished, and merges them all.
-    pub fn tasks<J>(&self, name: &str, job: &J) -> Result<J::Output>
-    where
-        J: Job<Part: Serialize + DeserializeOwned, Error: Into<Error>>,
-    {
-        match self.share_of(name, job, Shard::WHOLE)? {
+    pub fn tasks<J: StoredJob>(&self, name: &str, job: &J) -> Result<J::Output> {
+        self.whole(&self.store(name), job)
+    }
+
+    fn whole<J: StoredJob>(&self, store: &TaskStore, job: &J) -> Result<J::Output> {
+        match spinflip_tasks::run_stored(job, store, Shard::WHOLE, self.monitor)? {
             Outcome::Complete(output) => Ok(output),
             Outcome::Missing(_) => unreachable!("the whole job has no other shards to wait for"),
         }
     }
+}
 
-    fn share_of<J>(&self, name: &str, job: &J, shard: Shard) -> Result<Outcome<J::Output>>
-    where
-        J: Job<Part: Serialize + DeserializeOwned, Error: Into<Error>>,
-    {
-        Ok(spinflip_tasks::run_stored(job, &self.store(name), shard, self.monitor)?)
-    }
+/// How a run shares its folder with others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sharing {
+    Alone,
+    Shard(Shard),
+    Merge,
 }
 
 /// Runs `work` on the requested threads, and publishes its report in the run folder.
@@ -65,53 +69,35 @@ pub fn execute<S: JobSettings>(
     config: &Config<S>,
     work: impl FnOnce(Run<'_>, &mut Report) -> Result<()> + Send,
 ) -> Result<()> {
-    drive(common, config, false, |run, report| work(run, report).map(|()| None))
+    drive(common, config, Sharing::Alone, |run, report| work(run, report).map(Continue))
 }
 
-/// [`execute`] for work that can be shared out. `plan` makes the job, `shard` of which is run; if no other shard is
-/// left, `conclude` reports on the merged output.
-pub fn execute_shard<S: JobSettings, J>(
-    common: &Common,
-    config: &Config<S>,
-    shard: Option<Shard>,
-    plan: impl FnOnce(Run<'_>) -> Result<J> + Send,
-    conclude: impl FnOnce(&J, J::Output, &mut Report) -> Result<()> + Send,
-) -> Result<()>
-where
-    J: Job<Part: Serialize + DeserializeOwned, Error: Into<Error>>,
-{
-    drive(common, config, shard.is_some(), |run, report| {
-        let job = plan(run)?;
-        match run.share_of("job", &job, shard.unwrap_or(Shard::WHOLE))? {
-            Outcome::Complete(output) if run.folder.claim_merge() => conclude(&job, output, report).map(|()| None),
-            Outcome::Complete(_) => Ok(Some("This shard is done, and another is merging the results.".into())),
-            Outcome::Missing(tasks) => Ok(Some(format!(
-                "This shard is done; {} of {} tasks are left to others. A run without --shard does what is left.",
-                tasks.len(),
-                job.task_count()
-            ))),
-        }
-    })
-}
-
-/// `work` returns a message where it leaves the report to another shard.
+/// `work` breaks off with a message where it leaves the report to another run.
 fn drive<S: JobSettings>(
     common: &Common,
     config: &Config<S>,
-    shared: bool,
-    work: impl FnOnce(Run<'_>, &mut Report) -> Result<Option<String>> + Send,
+    sharing: Sharing,
+    work: impl FnOnce(Run<'_>, &mut Report) -> Result<ControlFlow<String>> + Send,
 ) -> Result<()> {
     let started = Instant::now();
     let path = common.out.clone().unwrap_or_else(|| format!("spinflip-{}", S::JOB.replace(' ', "-")).into());
     let settings = config.to_toml()?;
     let inputs: Vec<PathBuf> = config.settings.clone().inputs().into_iter().map(|input| input.clone()).collect();
-    let access = Access {
-        force: common.force,
-        shared,
-        stateless: !S::RESUMABLE,
-        disposable_job: S::DISPOSABLE.then_some(S::JOB),
+    let identity = folder::identity(&settings, if S::RESUMABLE { &inputs } else { &[] })?;
+    let finish = |text: &str, converged| {
+        if !common.quiet {
+            terminal::print(text)?;
+        }
+        if converged { Ok(()) } else { Err(Error::NotConverged(path.clone())) }
     };
-    let folder = Folder::open(&path, &settings, &inputs, access)?;
+    let link = format!("Report: {}", path.join(report::PAGE).display());
+    // Whoever comes to merge cannot know that the last shard has done so.
+    if let Some(converged) = folder::merged(&path, &identity).filter(|_| !common.force || sharing == Sharing::Merge) {
+        return finish(&format!("The shards are merged already.\n{link}"), converged);
+    }
+    let shared = sharing != Sharing::Alone;
+    let access = Access { force: common.force, shared, disposable_job: S::DISPOSABLE.then_some(S::JOB) };
+    let folder = Folder::open(&path, identity, &inputs, access)?;
     if folder.resumed() && !common.quiet && !shared {
         terminal::note(&format!("Resuming the interrupted run in {}", path.display()));
     }
@@ -124,25 +110,24 @@ fn drive<S: JobSettings>(
         let run = Run { seed: config.seed, monitor, folder: &folder };
         pool.map_err(Error::failed).and_then(|pool| pool.install(|| work(run, &mut report)))
     };
-    let text = match outcome {
-        Ok(None) => {
-            report.conclude(&settings, started.elapsed())?;
+    let outcome = outcome.and_then(|flow| match flow {
+        Continue(()) => report.conclude(&settings, started.elapsed()).map(Continue),
+        Break(message) => Ok(Break(message)),
+    });
+    match outcome {
+        Ok(Continue(())) => {
             folder.publish()?;
             if !common.quiet {
                 report.warnings().iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
             }
-            format!("{}Report: {}", report.summary(), path.join(report::PAGE).display())
+            finish(&(report.summary() + &link), report.converged())
         }
-        Ok(Some(message)) => message,
+        Ok(Break(message)) => finish(&message, true),
         Err(error) => {
             folder.abandon(matches!(error, Error::BadInput(_)));
-            return Err(error);
+            Err(error)
         }
-    };
-    if !common.quiet {
-        terminal::print(&text)?;
     }
-    if report.converged() { Ok(()) } else { Err(Error::NotConverged(path)) }
 }
 
 #[cfg(test)]

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use spinflip_tasks::Store;
+use spinflip_tasks::{Shard, Store};
 use tempfile::NamedTempFile;
+
+const LATEST_SHARD: &str = "shard";
 
 /// One file for each finished task. They are CBOR, which unlike JSON keeps infinities.
 #[derive(Clone, Debug)]
@@ -19,6 +21,32 @@ impl TaskStore {
     /// A store in `folder`, which is made when the first task is saved.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
+    }
+
+    /// Whether task `index` has been saved. Its part is not read.
+    pub(super) fn holds(&self, index: usize) -> bool {
+        self.path(index).exists()
+    }
+
+    /// Notes how the tasks are shared out, so that missing ones can be named by their shards.
+    pub(super) fn record_shard(&self, shard: Shard) -> io::Result<()> {
+        self.write(&self.folder.join(LATEST_SHARD), shard.to_string().as_bytes())
+    }
+
+    /// The number of shards that last shared the tasks.
+    pub(super) fn shard_count(&self) -> Option<usize> {
+        let shard = fs::read_to_string(self.folder.join(LATEST_SHARD)).ok()?;
+        shard.split_once('/')?.1.parse().ok().filter(|&count| count > 0)
+    }
+
+    /// Frees the disk of tasks that are needed no more. Any that stay go when the run ends.
+    pub(super) fn clear(&self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let saved = fs::create_dir_all(&self.folder).and_then(|()| Ok(draft(&self.folder, bytes)?.persist(path)?));
+        saved.map(drop).map_err(|error| io::Error::other(format!("{}: cannot be written: {error}", path.display())))
     }
 
     fn path(&self, index: usize) -> PathBuf {
@@ -38,10 +66,9 @@ impl<Part: Serialize + DeserializeOwned> Store<Part> for TaskStore {
     }
 
     fn save(&self, index: usize, part: &Part) -> io::Result<()> {
-        let (path, mut bytes) = (self.path(index), Vec::new());
+        let mut bytes = Vec::new();
         ciborium::into_writer(part, &mut bytes).map_err(io::Error::other)?;
-        let saved = fs::create_dir_all(&self.folder).and_then(|()| Ok(draft(&self.folder, &bytes)?.persist(&path)?));
-        saved.map(drop).map_err(|error| io::Error::other(format!("{}: cannot be written: {error}", path.display())))
+        self.write(&self.path(index), &bytes)
     }
 }
 

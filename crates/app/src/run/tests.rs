@@ -2,9 +2,11 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use spinflip_tasks::Job;
 
 use super::*;
+use crate::flags::LongFlags;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Toy {
@@ -65,7 +67,7 @@ fn write_file(common: &Common, config: &Config<Toy>, name: &str) -> Result<()> {
 
 fn run_logs(common: &Common, config: &Config<Toy>, shard: Option<Shard>, job: Logs<'_>) -> Result<()> {
     let conclude = |_: &Logs<'_>, logs, report: &mut Report| report.file("logs.txt", format!("{logs:?}"));
-    execute_shard(common, config, shard, |_| Ok(job), conclude)
+    execute_shard(common, config, &LongFlags { shard, ..LongFlags::default() }, |_| Ok(job), conclude)
 }
 
 fn names(folder: &Path) -> Vec<String> {
@@ -131,8 +133,56 @@ fn the_last_shard_merges() {
         let job = Logs { runs: &runs, fails_from: 6 };
         run_logs(&flags(out.path(), false), &Config::default(), Shard::new(index, 3).ok(), job).unwrap();
     }
+    let alone = |seed| {
+        let config = Config { seed, ..Config::default() };
+        run_logs(&flags(out.path(), false), &config, None, Logs { runs: &runs, fails_from: 6 })
+    };
+    alone(1).unwrap();
+    assert_refused(alone(2), "finished run");
     assert_eq!(runs.into_inner(), 6);
-    assert_eq!(names(out.path()), ["logs.txt", "report.html", "result.json", "settings.toml"]);
+    assert_eq!(names(out.path()), [".merged", "logs.txt", "report.html", "result.json", "settings.toml"]);
+}
+
+/// Runs two stages of [`Logs`] under these flags.
+fn run_stages(out: &Path, runs: &AtomicUsize, line: &str) -> Result<()> {
+    let command = <LongFlags as clap::Args>::augment_args(clap::Command::new("toy").no_binary_name(true));
+    let long: LongFlags =
+        clap::FromArgMatches::from_arg_matches(&command.get_matches_from(line.split_whitespace())).unwrap();
+    let job = || Ok(Logs { runs, fails_from: 6 });
+    let conclude =
+        |first, _: &Logs<'_>, second, report: &mut Report| report.file("logs.txt", format!("{first:?}{second:?}"));
+    execute_stages(&flags(out, false), &Config::<Toy>::default(), &long, |_| job(), |_, _| job(), conclude)
+}
+
+#[test]
+fn stages_wait_for_their_merge_which_names_missing_shards() {
+    let (out, runs) = (tempfile::tempdir().unwrap(), AtomicUsize::new(0));
+    let turn = |line: &str| run_stages(out.path(), &runs, line);
+    turn("--stage 1 --shard 1/3").unwrap();
+    for line in ["--stage 1 --merge", "--stage 2 --shard 0/3", "--stage 2 --merge"] {
+        assert_refused(turn(line), "4 of 6 tasks of stage 1 (shards 0,2 of 3) are missing");
+    }
+    turn("--stage 1 --shard 0/3").and(turn("--stage 1 --shard 2/3")).unwrap();
+    assert_refused(turn("--stage 2 --shard 0/3"), "stage 1 is not merged");
+    turn("--stage 1 --merge").and(turn("--stage 1 --shard 1/3")).and(turn("--stage 2 --shard 0/2")).unwrap();
+    assert_refused(turn("--merge"), "3 of 6 tasks of stage 2 (shard 1 of 2)");
+    turn("--stage 2 --shard 1/2").unwrap();
+    assert!(!out.path().join("result.json").exists());
+    turn("--merge").and(turn("--merge")).unwrap();
+    assert_eq!(runs.load(Ordering::Relaxed), 12);
+
+    let whole = tempfile::tempdir().unwrap();
+    run_stages(whole.path(), &runs, "").unwrap();
+    assert_eq!(fs::read(out.path().join("logs.txt")).unwrap(), fs::read(whole.path().join("logs.txt")).unwrap());
+}
+
+#[test]
+fn the_merge_does_a_damaged_task_again() {
+    let (out, runs) = (tempfile::tempdir().unwrap(), AtomicUsize::new(0));
+    run_stages(out.path(), &runs, "--stage 1 --shard 0/1").unwrap();
+    fs::write(out.path().join(".unfinished/tasks/stage-1/4.cbor"), "").unwrap();
+    run_stages(out.path(), &runs, "--stage 1 --merge").unwrap();
+    assert_eq!(runs.into_inner(), 7);
 }
 
 #[test]

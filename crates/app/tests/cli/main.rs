@@ -1,6 +1,7 @@
 //! The program, run as its users run it.
 
 mod basics;
+mod cluster;
 mod cubes;
 mod global_fit;
 mod global_sky;

@@ -95,7 +95,7 @@ pub fn run(args: SweepArgs) -> Result<()> {
     }
     let plan =
         |run: Run<'_>| Ok(Sweep::new(settings.clone(), global_sky::observation(&settings.simulation, run)?, run.seed)?);
-    run::execute_shard(&args.common, &config, args.long.shard, plan, |_, results, report| conclude(&results, report))
+    run::execute_shard(&args.common, &config, &args.long, plan, |_, results, report| conclude(&results, report))
 }
 
 fn conclude(results: &SweepResults, report: &mut Report) -> Result<()> {

@@ -125,7 +125,7 @@ where
         }
         Ok(Ensemble::new(settings.options.clone(), bases)?)
     };
-    execute_shard(&args.shared.common, config, args.long.shard, plan, |job, summaries, report| {
+    execute_shard(&args.shared.common, config, &args.long, plan, |job, summaries, report| {
         reading.warnings().iter().for_each(|warning| report.warn(warning));
         let mut tests = job.bases().iter().zip(&summaries).peekable();
         for_each_band(&settings.selection, report, |_, report| {

@@ -100,7 +100,7 @@ impl Args {
         }
         let conclude =
             |job: &SpectraJob, spectra, report: &mut _| spectra_report::write(settings, job, &spectra, report);
-        run::execute_shard(&self.common, &config, self.long.shard, |run| settings.plan(run), conclude)
+        run::execute_shard(&self.common, &config, &self.long, |run| settings.plan(run), conclude)
     }
 }
 
