@@ -1,1 +1,11 @@
 #![doc = include_str!("../README.md")]
+
+mod error;
+mod grid;
+mod imager;
+mod weights;
+
+pub use error::ImagingError;
+pub use grid::{Coverage, Gridder, Stream};
+pub use imager::{Band, BandImages, Chunk, Imager, ImagerSettings, Visibilities, band_edges_hz};
+pub use weights::{Scheme, Weighting};
