@@ -21,6 +21,9 @@ pub enum GprError {
         /// What is wrong.
         cause: String,
     },
+    /// ps_eor's settings are incomplete, or have no counterpart. The text names the key.
+    #[error("{0}")]
+    Import(String),
     /// A setting is out of range.
     #[error("`{name}` is {found}, but must be {expected}")]
     Setting {

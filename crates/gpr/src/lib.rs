@@ -8,6 +8,7 @@ mod error;
 #[cfg(feature = "figures")]
 pub mod figures;
 mod fit;
+mod import;
 mod kernel_spectrum;
 mod likelihood;
 mod linear;
@@ -23,6 +24,7 @@ pub use compare::{Ranked, rank};
 pub use data::{Night, Observation};
 pub use error::GprError;
 pub use fit::{Fit, FitSettings, fit};
+pub use import::{Imported, VaeChoice, import_ps_eor};
 pub use kernel_spectrum::KernelSpectrum;
 pub use likelihood::MarginalLikelihood;
 pub use model::Model;

@@ -3,9 +3,11 @@
 mod basics;
 mod cluster;
 mod cubes;
+mod format_1;
 mod global_fit;
 mod global_sky;
 mod gpr;
+mod gpr_import;
 mod reion;
 mod simulate;
 pub mod support;

@@ -174,7 +174,7 @@ impl Model {
         for entry in &component.kernel {
             let mut given = entry.given();
             let factor: Arc<dyn Kernel> = match (entry.shape, entry.order) {
-                (ShapeName::Vae, None) if !entry.wedge => match self.trained(observation, notes)? {
+                (ShapeName::Vae, None) if !entry.wedge => match self.trained(entry, observation, notes)? {
                     Some(kernel) => Arc::new(kernel),
                     None => {
                         notes.push(format!(
@@ -204,13 +204,21 @@ impl Model {
     }
 
     /// The model's own VAE, or the built-in one if any covers the data's redshift.
-    fn trained(&self, observation: &Observation, notes: &mut Vec<String>) -> Result<Option<VaeKernel>, GprError> {
+    fn trained(
+        &self,
+        entry: &KernelEntry,
+        observation: &Observation,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<VaeKernel>, GprError> {
+        if let (Some(file), None) = (self.kernel_file(), &self.vae) {
+            return Err(self.error(format!("it needs the VAE in {}", file.display())));
+        }
         let scales = observation.estimator().geometry();
         let geometry = Geometry {
             mpc_per_mhz: 1e6 * scales.mpc_h_per_hz,
             k_perp_per_wavelength: scales.k_perp(1.0),
             channel_width_mhz: observation.grid().channel_spacing_hz() / 1e6,
-            reference_baseline: observation.reference_baseline(),
+            reference_baseline: entry.pivot_baseline(observation),
         };
         let redshift = self.vae.as_ref().and_then(|vae| vae.provenance().redshift);
         if let Some(trained) = redshift.filter(|trained| (trained - observation.redshift()).abs() > 1.0) {
@@ -243,7 +251,7 @@ fn stationary(entry: &KernelEntry, observation: &Observation) -> Result<Stationa
     let length = if entry.wedge || entry.theta_rad.is_some() || entry.buffer_us.is_some() {
         LengthScale::Wedge { centre_mhz: observation.grid().mid_freq_hz() / 1e6 }
     } else if entry.length_slope.is_some() {
-        LengthScale::Sloped { reference_baseline: observation.reference_baseline() }
+        LengthScale::Sloped { reference_baseline: entry.pivot_baseline(observation) }
     } else {
         LengthScale::Constant
     };

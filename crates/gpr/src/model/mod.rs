@@ -7,6 +7,7 @@ mod priors;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde::Deserialize;
@@ -16,7 +17,7 @@ use spinflip_samplers::Prior;
 pub(crate) use bind::BoundModel;
 pub(crate) use covariance::Term;
 
-use crate::GprError;
+use crate::{GprError, Observation};
 
 const FORMAT: u32 = 1;
 /// With a few parameters each, far more than a sampler can explore.
@@ -102,6 +103,12 @@ impl Model {
         Self { vae: Some(vae), ..self }
     }
 
+    /// The kernel file that the model names, relative to its own file. The model cannot be fitted until
+    /// [`with_vae`](Self::with_vae) has given it a VAE.
+    pub fn kernel_file(&self) -> Option<&Path> {
+        self.file.kernel_file.as_deref()
+    }
+
     /// The name in its file.
     pub fn name(&self) -> &str {
         &self.file.name
@@ -162,6 +169,7 @@ struct ModelFile {
     _format: Format,
     #[serde(default = "custom_name")]
     name: String,
+    kernel_file: Option<PathBuf>,
     noise_alpha: Option<Given>,
     component: Vec<Component>,
     /// Named sets of priors, each by parameter.
@@ -212,6 +220,8 @@ struct KernelEntry {
     order: Option<f64>,
     #[serde(default)]
     wedge: bool,
+    #[serde(default)]
+    pivot: Pivot,
     length_mhz: Option<Given>,
     period_mhz: Option<Given>,
     length_slope: Option<Given>,
@@ -223,7 +233,23 @@ struct KernelEntry {
     x2: Option<Given>,
 }
 
+/// The baseline on which a sloped length, or the VAE's variance, is quoted.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Pivot {
+    #[default]
+    Mean,
+    Shortest,
+}
+
 impl KernelEntry {
+    fn pivot_baseline(&self, observation: &Observation) -> f64 {
+        match self.pivot {
+            Pivot::Mean => observation.reference_baseline(),
+            Pivot::Shortest => observation.grid().baselines().into_iter().fold(f64::INFINITY, f64::min),
+        }
+    }
+
     /// The parameters that the entry mentions.
     fn given(&self) -> BTreeMap<&'static str, Given> {
         let keys = [

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use spinflip_gpr::{Fit, FitSettings, GprError, MarginalLikelihood, Model, Night, Observation};
+use spinflip_gpr::{
+    Fit, FitSettings, GprError, MarginalLikelihood, Model, Night, Observation, VaeChoice, import_ps_eor,
+};
 use spinflip_pspec::FreqRange;
 use spinflip_radio::cube::Cube;
 use spinflip_samplers::{Control, sample};
 
+use super::import::export_advice;
 use super::results::Truth;
 use super::settings::{Settings, built_in};
 use crate::commands::cubes::load_cubes;
@@ -110,6 +113,29 @@ impl<'a, T> Inputs<'a, T> {
     }
 }
 
+pub fn read_model(path: &Path) -> Result<Model> {
+    let text = read_text(path)?;
+    text.parse().map_err(|error| match import_ps_eor(&text, VaeChoice::BuiltIn) {
+        Ok(_) => Error::bad_file(path, "these are ps_eor's settings; `spinflip gpr import` makes a model file of them"),
+        Err(_) => Error::bad_file(path, error),
+    })
+}
+
+/// The kernel file that the model in `path` names, which must exist.
+pub fn kernel_of(model: &Model, path: &Path) -> Result<Option<PathBuf>> {
+    match model.kernel_file().map(|file| path.with_file_name("").join(file)) {
+        Some(file) if !file.exists() => Err(Error::bad_file(
+            path,
+            format!(
+                "its `kernel_file` {} does not exist. {}",
+                file.display(),
+                export_advice("VAE.pkl".as_ref(), &file)
+            ),
+        )),
+        file => Ok(file),
+    }
+}
+
 fn read_models(names: &[PathBuf], kernel: Option<&Path>) -> Result<Vec<Choice>> {
     let vae = kernel.map(read_kernel).transpose()?;
     let mut choices: Vec<Choice> = Vec::new();
@@ -117,7 +143,12 @@ fn read_models(names: &[PathBuf], kernel: Option<&Path>) -> Result<Vec<Choice>> 
         let (mut model, stem): (Model, String) = match built_in(name) {
             Some(model) => (model.clone(), model.name().into()),
             None => {
-                let model: Model = read_text(name)?.parse().map_err(|error| Error::bad_file(name, error))?;
+                let mut model = read_model(name)?;
+                if vae.is_none()
+                    && let Some(file) = kernel_of(&model, name)?
+                {
+                    model = model.with_vae(read_kernel(&file)?);
+                }
                 let stem = name.file_stem().unwrap_or_default().to_string_lossy();
                 (model.named(name.display()), stem.replace(|c: char| !c.is_alphanumeric() && c != '_', "-"))
             }

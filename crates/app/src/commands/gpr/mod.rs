@@ -2,6 +2,7 @@
 
 mod compare;
 mod fit;
+mod import;
 mod inputs;
 mod refits;
 mod results;
@@ -36,6 +37,8 @@ pub enum Command {
     Inject(refits::InjectArgs),
     /// Fit cubes like the data that hold no signal, and count false detections
     Null(refits::NullArgs),
+    /// Turn ps_eor's ML-GPR settings into a model file, and list what does not carry over
+    Import(import::ImportArgs),
     /// Print a built-in model's file, from which to start your own
     Model {
         /// analytic, unibaseline, wedge, alpha-noise or nights
@@ -51,6 +54,7 @@ impl Command {
             Self::Compare(args) => compare::run(args),
             Self::Inject(args) => refits::inject(args),
             Self::Null(args) => refits::null(args),
+            Self::Import(args) => import::run(&args),
             Self::Model { name } => {
                 let text = name.to_str().and_then(Model::built_in_text);
                 terminal::print(text.ok_or_else(|| settings::unknown_model(&name))?)

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use spinflip_gpr::{FitSettings, Model};
 
+use super::inputs::{kernel_of, read_model};
 use crate::commands::cubes::{SpectrumArgs, selection_template};
 use crate::flags::{Common, FitFlags, set};
 use crate::settings::{Config, JobSettings, sampler_template};
@@ -38,6 +39,9 @@ pub struct Settings<T> {
     #[serde(deserialize_with = "one_or_more")]
     pub model: Vec<PathBuf>,
     pub kernel: Option<PathBuf>,
+    /// The kernel files that model files name. They are inputs, though not settings.
+    #[serde(skip)]
+    pub model_kernels: Vec<PathBuf>,
     pub options: T,
     pub selection: spinflip_pspec::Settings,
     pub fit: FitSettings,
@@ -57,6 +61,7 @@ impl<T: Options> JobSettings for Settings<T> {
         cubes
             .chain(model_files)
             .chain(&mut self.kernel)
+            .chain(&mut self.model_kernels)
             .chain(self.options.input())
             .chain(self.selection.beam_file())
             .collect()
@@ -91,7 +96,7 @@ pub struct SharedArgs {
     /// analytic, unibaseline, wedge, alpha-noise, nights or FILE.toml; all but `fit` take several [default: alpha-noise]
     #[arg(long, alias = "models", value_name = "MODEL", value_delimiter = ',')]
     model: Vec<PathBuf>,
-    /// A file from `spinflip vae train`, in place of the built-in 21-cm kernel
+    /// A 21-cm kernel from `spinflip vae train` or exported from ps_eor, in place of the model's or the built-in one
     #[arg(long, value_name = "KERNEL.json")]
     kernel: Option<PathBuf>,
     /// The set of priors: `auto` follows the data, `paper` is the paper's Table 4 [default: auto]
@@ -139,6 +144,11 @@ impl SharedArgs {
         }
         if let Some(name) = settings.model.iter().find(|name| built_in(name).is_none() && !name.exists()) {
             return Err(unknown_model(name));
+        }
+        if settings.kernel.is_none() {
+            for path in settings.model.iter().filter(|name| built_in(name).is_none()) {
+                settings.model_kernels.extend(kernel_of(&read_model(path)?, path)?);
+            }
         }
         settings.fit.check()?;
         Ok(config)

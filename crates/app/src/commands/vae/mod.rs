@@ -34,6 +34,10 @@ impl Command {
 
 /// Reads a kernel file.
 pub fn read_kernel(path: &Path) -> Result<Vae> {
+    if path.extension().is_some_and(|extension| ["pkl", "pickle", "joblib"].iter().any(|&end| extension == end)) {
+        let cause = "pickles are never opened; `spinflip gpr import --export-script` prints a script that converts it";
+        return Err(Error::bad_file(path, cause));
+    }
     Vae::from_json(&read_text(path)?).map_err(|cause| Error::bad_file(path, cause))
 }
 
