@@ -1,6 +1,6 @@
-"""Checks that ps_eor and astropy open the cubes and images that spinflip writes.
+"""Checks that ps_eor, h5py and astropy open the cubes and images that spinflip writes.
 
-Usage: python cubes.py PATH_TO_SPINFLIP, with ps-eor and astropy installed.
+Usage: python cubes.py PATH_TO_SPINFLIP, with ps-eor, h5py and astropy installed.
 """
 
 import json
@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import h5py  # type: ignore[import-untyped]
 import numpy as np
 from astropy.io import fits  # type: ignore[import-untyped]
 from astropy.wcs import WCS  # type: ignore[import-untyped]
@@ -33,6 +34,13 @@ def check_cube(path: Path) -> None:
     np.testing.assert_allclose(powers[0], powers[1], rtol=1e-9)
 
 
+def check_hdf5(path: Path) -> None:
+    """h5py finds complex values, and our format number."""
+    with h5py.File(path) as ours, h5py.File(FIXTURE) as theirs:
+        np.testing.assert_allclose(ours["ft_cube/data"][()], theirs["ft_cube/data"][()], atol=1e-12)
+        assert ours.attrs["spinflip_format"] == 1
+
+
 def check_image(path: Path) -> None:
     """astropy finds a valid file, whose brightest pixel is the source at the phase centre."""
     with fits.open(path) as units:
@@ -51,8 +59,9 @@ def main(spinflip: str) -> None:
         subprocess.run([*command, "--out", str(out)], check=True)
         assert json.loads((out / "result.json").read_text())["format"] == 1
         check_cube(out / "cube.h5")
+        check_hdf5(out / "cube.h5")
         check_image(out / "cube.fits")
-    print("ps_eor and astropy open our cubes and images")
+    print("ps_eor, h5py and astropy open our cubes and images")
 
 
 if __name__ == "__main__":

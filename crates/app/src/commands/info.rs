@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use spinflip_formats::table::Table;
 
-use super::{cubes, global_sky, reion, simulate, vae, visibilities};
+use super::{cubes, global_sky, reion, runs, simulate, vae, visibilities};
 use crate::{Error, Result, terminal};
 
 /// The facts about a file, starting with its `kind`.
@@ -31,8 +31,15 @@ impl Description {
 type Describer = fn(&Path) -> Result<Option<Description>>;
 
 /// Each kind comes before any more general one that would also take it.
-const DESCRIBERS: [Describer; 6] =
-    [visibilities::describe, simulate::describe, vae::describe, reion::describe, global_sky::describe, cubes::describe];
+const DESCRIBERS: [Describer; 7] = [
+    runs::describe,
+    visibilities::describe,
+    simulate::describe,
+    vae::describe,
+    reion::describe,
+    global_sky::describe,
+    cubes::describe,
+];
 
 /// Says what the file at `path` holds.
 pub fn describe(path: &Path) -> Result<Description> {

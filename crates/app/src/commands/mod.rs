@@ -8,6 +8,7 @@ pub mod gpr;
 pub mod info;
 pub mod init;
 pub mod reion;
+mod runs;
 pub mod simulate;
 pub mod vae;
 mod visibilities;

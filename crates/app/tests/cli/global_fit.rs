@@ -140,3 +140,14 @@ fn edges_files_are_fitted_as_they_are() {
     assert_eq!((&result["model"]["per_time"], &result["verdict"]["systematic"]), (&true.into(), &true.into()));
     assert!((number(&result["parameters"]["nu0_mhz"]["mean"]) - 78.0).abs() < 1.0);
 }
+
+/// Without its template, the demonstration's night is best fitted by a trough of 1.2 K at 101 MHz that is not there.
+#[test]
+fn what_a_polynomial_leaves_of_a_chromatic_beam_is_no_detection() {
+    let scratch = Scratch::default();
+    scratch.run("global simulate --ripple-amplitude-k 0.31 --ripple-period-mhz 37.5 --ripple-phase-rad 0 --out night");
+    scratch.run("global fit night/data.csv --likelihood smooth --out fit");
+    let result = scratch.result("fit");
+    assert!(result["bayes_factors"]["signal"]["log_k"].as_f64().unwrap() > 2.5);
+    assert!(result["verdict"]["poor_fit"] == false && result["verdict"]["signal"] == false);
+}

@@ -2,7 +2,7 @@
 
 use crate::support::{Scratch, locate};
 
-const SETTINGS: &str = "\u{feff}kern.eor = ['eor_vae']\r\nkern.uv_bins_du = 25\r\n[eor_vae]\r\ntype = 'VAEKernTorch'\r\n\
+pub const SETTINGS: &str = "\u{feff}kern.eor = ['eor_vae']\r\nkern.uv_bins_du = 25\r\n[eor_vae]\r\ntype = 'VAEKernTorch'\r\n\
                         fitter_filename = 'vae.pkl'\r\nvariance.prior = 'Log10Uniform(-7, -2)'\r\n\
                         x1.prior = 'Uniform(-8, 8)'\r\nx2.prior = 'Uniform(-8, 8)'\r\n";
 
@@ -22,11 +22,11 @@ fn an_imported_model_fits_with_the_users_vae_and_never_without_it() {
     scratch.refuses("gpr import theirs.toml --kernel vae.pkl", &["never opened"]);
     assert!(scratch.run("gpr import --export-script").contains("def main() -> None"));
 
-    let fit = "gpr fit fixtures/format-1/cube.h5 --sampler map --draws 8 --cubes none --out fit --model";
+    let fit = "gpr fit fixtures/format-1/cube.h5 --groups 2 --draws 8 --cubes none --out fit --model";
     scratch.refuses(&format!("{fit} theirs.toml"), &["gpr import"]);
     scratch.refuses(&format!("{fit} models/model.toml"), &["vae.json", "--export-script"]);
     export_vae(&scratch);
-    scratch.command(&format!("{fit} models/model.toml")).output().unwrap();
+    scratch.run(&format!("{fit} models/model.toml"));
     assert_eq!(scratch.result("fit")["sampler"]["priors"]["x1"], "uniform(-8, 8)");
 }
 

@@ -8,6 +8,7 @@ mod global_fit;
 mod global_sky;
 mod gpr;
 mod gpr_import;
+mod guides;
 mod reion;
 mod simulate;
 pub mod support;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spinflip_radio::spectra::{Spectra, Template};
-use spinflip_samplers::{Method, Model, Prior, Side, Warning};
+use spinflip_samplers::{Method, Model, Prior, Samples, Side, Warning};
 
 use super::member::Member;
 use super::outcome::Fit;
@@ -144,6 +144,13 @@ fn widen<'a>(
     Ok(None)
 }
 
+/// Whether a kernel's amplitude is over three times the signal's depth.
+fn swamps_signal(samples: &Samples) -> bool {
+    let mean = |name: &str| samples.index_of(name).map(|column| samples.summary(column).mean);
+    let amplitude = ["sigma_sys_k", "sigma_se_k", "sigma_periodic_k"].into_iter().find_map(mean);
+    amplitude.zip(mean("a21_k")).is_some_and(|(amplitude, depth)| amplitude > 3.0 * depth.abs())
+}
+
 fn finish(
     runner: &Runner<'_>,
     round: Round<'_>,
@@ -166,6 +173,7 @@ fn finish(
         systematic: round.systematic(),
         signal: if settings.bayes_factors { round.signal(runner)? } else { None },
         goodness: best.goodness(),
+        is_swamped: best.member.problem.foreground != Foreground::Template && swamps_signal(&best.posterior.samples),
     };
     if verdict.goodness.is_poor && verdict.goodness.worst == Misfit::Outlier {
         let cell = best.member.problem.data.grid().describe_cell(verdict.goodness.largest_cell);

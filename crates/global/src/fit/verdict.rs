@@ -38,6 +38,9 @@ pub struct Verdict {
     pub signal: Option<BayesFactor>,
     /// The test of the whitened residuals.
     pub goodness: Goodness,
+    /// Whether the foreground is a polynomial, and the systematic that it leaves is several times deeper than the
+    /// signal. That is the mark of a chromatic beam, whose steady part would pass for a signal.
+    pub is_swamped: bool,
 }
 
 impl Verdict {
@@ -48,7 +51,7 @@ impl Verdict {
 
     /// Whether the signal is significantly better than none, in a model that fits.
     pub fn finds_signal(&self) -> bool {
-        self.signal.is_some_and(|factor| factor.is_significant()) && !self.goodness.is_poor
+        self.signal.is_some_and(|factor| factor.is_significant()) && !self.goodness.is_poor && !self.is_swamped
     }
 
     /// One sentence each on the systematic, the signal and the fit.
@@ -62,6 +65,11 @@ impl Verdict {
             None => "No search was made for a systematic.".into(),
         };
         let signal = self.signal.map(|factor| match (factor.is_significant(), self.goodness.is_poor) {
+            (true, false) if self.is_swamped => stated(
+                "A signal is preferred to none, but the polynomial leaves far larger structure, as of a chromatic \
+                 beam, so that is no detection; a template would model the beam",
+                factor,
+            ),
             (true, false) => stated("A signal is detected", factor),
             (true, true) => stated("A signal is preferred to none, but a poor fit makes that no detection", factor),
             (false, _) => stated("No signal is detected", factor),
