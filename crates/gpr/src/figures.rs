@@ -13,7 +13,8 @@ type Quantile<'a> = &'a dyn Fn(f64) -> Vec<f64>;
 const BOTH_SPECTRA: [(&str, Pick); 2] =
     [("band powers", |fit| &fit.spectrum), ("kernel spectrum", |fit| &fit.kernel_spectrum)];
 
-fn k_axis() -> Axis {
+/// The axis of spherical wavenumbers.
+pub fn k_axis() -> Axis {
     Axis::log("k (h Mpc^{-1})")
 }
 
@@ -51,17 +52,7 @@ pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
 }
 
 fn with_bands(panel: Panel, k: &[f64], quantile: Quantile<'_>, color: usize) -> Panel {
-    let band = |panel: Panel, (sigmas, opacity): (f64, f64)| {
-        panel.band(
-            k,
-            &quantile(-sigmas),
-            &quantile(sigmas),
-            Style::color(color).opacity(opacity).label(format!("{sigmas}σ")),
-        )
-    };
-    let median = quantile(0.0);
-    let panel = [(3.0, 0.12), (2.0, 0.2), (1.0, 0.35)].into_iter().fold(panel, band);
-    panel.line(k, &median, Style::color(color)).points(k, &median, Style::color(color))
+    panel.sigma_bands(k, quantile, color).points(k, &quantile(0.0), Style::color(color))
 }
 
 /// The cylindrical spectra of the data and of the residual less noise, the residual's significance, and with a
@@ -130,12 +121,13 @@ pub fn comparison(ranking: &[Ranked]) -> Figure {
     let height = Axis::linear("log Z less the best").range(lowest, 1.5);
     let panel = Panel::new(
         Axis::categories("model", ranking.iter().map(|model| model.model.as_str())),
-        height.ticks(decades.map(|tick| (tick.asinh(), tick.to_string())).collect()),
+        height.ticks(decades.map(|tick| (tick.asinh(), tick.to_string().replace('-', "−"))).collect()),
     )
     .horizontal((-5.0_f64).asinh(), Style::grey().dashed().label("decisive"))
     .error_bars(&places, &at(0.0), &at(-1.0), &at(1.0), Style::color(0));
     let label = |panel: Panel, (model, &place): (&Ranked, &f64)| {
-        panel.text(place, model.delta_log_z.asinh() + 0.6, format!("{:.1}", model.delta_log_z), Style::black())
+        let text = format!("{:.1}", model.delta_log_z).replace('-', "−");
+        panel.text(place, model.delta_log_z.asinh() + 0.6, text, Style::black())
     };
     Figure::single(ranking.iter().zip(&places).fold(panel, label))
 }

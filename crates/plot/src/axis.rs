@@ -45,6 +45,6 @@ impl Axis {
 
     /// Keeps the ticks but drops the numbers and the label, for an axis that a neighbouring panel shares.
     pub fn shared(self) -> Self {
-        Self { label: String::new(), numbered: false, ..self }
+        Self { numbered: false, ..self }
     }
 }

@@ -6,9 +6,9 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use resvg::{tiny_skia, usvg};
 
-use crate::Panel;
 use crate::draw::{self, Drawn, Fitted, LINE_HEIGHT, Margins};
 use crate::text::{self, ZOOM};
+use crate::{Panel, Series};
 
 const BORDER: i32 = 8 * ZOOM;
 /// PNG pixels to a pixel of the SVG.
@@ -70,6 +70,11 @@ impl Figure {
     /// A line of text above all the panels.
     pub fn title(self, title: impl Into<String>) -> Self {
         Self { title: title.into(), ..self }
+    }
+
+    /// The numbers behind each panel's map, curves, points and bands, row by row.
+    pub fn series(&self) -> Vec<Vec<Series<'_>>> {
+        self.cells.iter().flatten().map(Panel::series).collect()
     }
 
     /// Draws the figure.

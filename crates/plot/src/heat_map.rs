@@ -36,6 +36,7 @@ pub struct HeatMap {
     pub(crate) values: Vec<f64>,
     pub(crate) bar: Axis,
     pub(crate) palette: Palette,
+    pub(crate) shows_bar: bool,
 }
 
 impl HeatMap {
@@ -58,6 +59,7 @@ impl HeatMap {
             y_edges: y_cuts.iter().map(|&i| y_edges[i]).collect(),
             bar,
             palette: Palette::Sequential,
+            shows_bar: true,
         }
     }
 
@@ -69,6 +71,11 @@ impl HeatMap {
     /// Chooses the colours.
     pub fn palette(self, palette: Palette) -> Self {
         Self { palette, ..self }
+    }
+
+    /// Leaves out the colour bar, for a map whose neighbour shows one of the same fixed range.
+    pub fn without_bar(self) -> Self {
+        Self { shows_bar: false, ..self }
     }
 
     /// The values that the colour bar must span.

@@ -78,6 +78,15 @@ impl Panel {
         self.with(Mark::Band(triples(x, low, high)), style)
     }
 
+    /// The 3, 2 and 1σ bands and the median, in the palette's `color`. `quantile(-1.0)` is the 1σ band's lower edge.
+    pub fn sigma_bands(self, x: &[f64], quantile: &dyn Fn(f64) -> Vec<f64>, color: usize) -> Self {
+        let band = |panel: Self, (sigmas, opacity): (f64, f64)| {
+            let style = Style::color(color).opacity(opacity).label(format!("{sigmas}σ"));
+            panel.band(x, &quantile(-sigmas), &quantile(sigmas), style)
+        };
+        [(3.0, 0.12), (2.0, 0.2), (1.0, 0.35)].into_iter().fold(self, band).line(x, &quantile(0.0), Style::color(color))
+    }
+
     /// A line across the panel.
     pub fn horizontal(self, y: f64, style: Style) -> Self {
         self.with(Mark::Horizontal(y), style)

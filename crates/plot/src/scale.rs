@@ -44,6 +44,7 @@ impl Scale {
         let mut scale = Self { label: axis.label.clone(), log: axis.log, ends, ticks: Vec::new() };
         scale.ticks = scale.choose_ticks(axis, length, direction);
         if !axis.numbered {
+            scale.label.clear();
             scale.ticks.iter_mut().for_each(|(_, label)| label.clear());
         }
         scale

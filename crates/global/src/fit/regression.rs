@@ -1,7 +1,7 @@
 //! Gaussian-process regression of one channel's residuals over time.
 
 use ndarray::{Axis, aview1};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use spinflip_kernels::{Conditional, Context, Cov};
 use spinflip_radio::spectra::Spectra;
 
@@ -14,7 +14,7 @@ const LINE_POINTS: usize = 241;
 const MOST_POINTS: usize = 1000;
 
 /// One channel's residuals, and the line through them (eqs. 16 and 17). Times are minutes on the data's time axis.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Regression {
     /// The likelihood whose kernel was used, at the posterior mean of its parameters.
     pub likelihood: Likelihood,

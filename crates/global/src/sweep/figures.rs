@@ -32,7 +32,13 @@ impl SweepResults {
         let value = |row: &SweepRow| {
             row.recoveries.iter().find(|recovery| recovery.name == parameter)?.error_sd().map(f64::abs)
         };
-        self.maps(set, &value, &|_, _| Axis::linear(format!("Error of {parameter} (σ)")).range(0.0, 5.0))
+        let symbol = match parameter {
+            "a21_k" => "A_{21}",
+            "nu_c_mhz" => "ν_{c}",
+            "sigma21_mhz" => "σ_{21}",
+            other => other,
+        };
+        self.maps(set, &value, &|_, _| Axis::linear(format!("Error of {symbol} (σ)")).range(0.0, 5.0))
     }
 
     /// A row for each likelihood that has `value` and a column for each phase; none unless `set` is a grid.
@@ -57,14 +63,14 @@ impl SweepResults {
         let amplitudes_mk: Vec<f64> = grid.amplitudes_k.iter().map(|amplitude_k| 1e3 * amplitude_k).collect();
         let (periods, phases) = (grid.periods_mhz.len(), grid.phases_rad.len());
         let mut panels = Vec::new();
-        for (likelihood, means) in &rows {
+        for (row, (likelihood, means)) in rows.iter().enumerate() {
             for (phase, phase_rad) in grid.phases_rad.iter().enumerate() {
                 let cell = |period: usize, amplitude: usize| means[(amplitude * periods + period) * phases + phase];
                 let map = HeatMap::from_centres(&grid.periods_mhz, &amplitudes_mk, cell, bar(low, high));
                 let title = format!("{likelihood}, φ = {}π", (phase_rad / PI * 100.0).round() / 100.0);
-                panels.push(
-                    Panel::new(Axis::linear("Period (MHz)"), Axis::linear("Amplitude (mK)")).heat_map(map).title(title),
-                );
+                let axis = |label, is_outer| if is_outer { Axis::linear(label) } else { Axis::linear(label).shared() };
+                let panel = Panel::new(axis("Period (MHz)", row + 1 == rows.len()), axis("Amplitude (mK)", phase == 0));
+                panels.push(panel.heat_map(if phase + 1 == phases { map } else { map.without_bar() }).title(title));
             }
         }
         Some(Figure::grid(phases, panels).frame_size(190, 170))

@@ -59,7 +59,7 @@ impl<'a> Fitted<'a> {
         let lines = self.legend().last().map_or(0, |entry| entry.row + 1) + i32::from(!self.panel.title.is_empty());
         Margins {
             left: side_room(&self.y, self.y.widest_label()).max(before),
-            right: self.bar.as_ref().map_or(after, |bar| 5 * GAP + BAR_WIDTH + side_room(bar, bar.widest_label())),
+            right: self.shown_bar().map_or(after, |(_, bar)| 5 * GAP + BAR_WIDTH + side_room(bar, bar.widest_label())),
             top: GAP + (lines * LINE_HEIGHT).max(self.y.widest_label().min(GAP)),
             bottom: self.bottom_room(),
         }
@@ -77,7 +77,7 @@ impl<'a> Fitted<'a> {
         self.draw_axes(canvas, corner)?;
         frame.minor_ticks(TICK * 3 / 5)?;
         outline(canvas, corner, self.size)?;
-        if let Some((map, bar)) = self.panel.heat_map.as_ref().zip(self.bar.as_ref()) {
+        if let Some((map, bar)) = self.shown_bar() {
             self.draw_bar(canvas, (corner.0 + self.size.0 + 2 * GAP, corner.1), map, bar)?;
         }
 
@@ -90,6 +90,10 @@ impl<'a> Fitted<'a> {
             write(canvas, entry.label, (x + SWATCH + GAP, y), HPos::Left, BLACK.into())?;
         }
         write(canvas, &self.panel.title, (corner.0 + self.size.0 / 2, middle_of(-1)), HPos::Center, BLACK.into())
+    }
+
+    fn shown_bar(&self) -> Option<(&HeatMap, &Scale)> {
+        self.panel.heat_map.as_ref().filter(|map| map.shows_bar).zip(self.bar.as_ref())
     }
 
     fn bottom_room(&self) -> i32 {
