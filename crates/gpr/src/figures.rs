@@ -116,7 +116,7 @@ pub fn comparison(ranking: &[Ranked]) -> Figure {
     let at = |errors: f64| -> Vec<f64> {
         ranking.iter().map(|model| (model.delta_log_z + errors * model.delta_log_z_err).asinh()).collect()
     };
-    let lowest = at(-1.0).into_iter().fold(-3.0, f64::min) - 0.8;
+    let lowest = at(-1.0).into_iter().fold(-3.0, f64::min) - 1.2;
     let decades = (0..12).map(|power| -(10_f64.powi(power))).chain([0.0]).filter(|tick| tick.asinh() > lowest);
     let height = Axis::linear("log Z less the best").range(lowest, 1.5);
     let panel = Panel::new(
@@ -127,7 +127,8 @@ pub fn comparison(ranking: &[Ranked]) -> Figure {
     .error_bars(&places, &at(0.0), &at(-1.0), &at(1.0), Style::color(0));
     let label = |panel: Panel, (model, &place): (&Ranked, &f64)| {
         let text = format!("{:.1}", model.delta_log_z).replace('-', "−");
-        panel.text(place, model.delta_log_z.asinh() + 0.6, text, Style::black())
+        let away_from_line = if model.delta_log_z > -5.0 { 0.5 } else { -0.5 };
+        panel.text(place, model.delta_log_z.asinh() + away_from_line, text, Style::black())
     };
     Figure::single(ranking.iter().zip(&places).fold(panel, label))
 }

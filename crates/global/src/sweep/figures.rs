@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use spinflip_plot::{Axis, Figure, HeatMap, Panel};
+use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel};
 
 use super::{CaseSet, SweepResults, SweepRow};
 use crate::fit::Likelihood;
@@ -10,7 +10,7 @@ use crate::fit::Likelihood;
 impl SweepResults {
     /// The signal's RMSE (eq. 18).
     pub fn rmse_figure(&self, set: CaseSet) -> Option<Figure> {
-        self.maps(set, &|row| Some(1e3 * row.rmse_k), &|low, high| {
+        self.maps(set, &|row| Some(1e3 * row.rmse_k), Palette::Sequential, &|low, high| {
             Axis::log("RMSE (mK)").range(low, high.max(1.1 * low))
         })
     }
@@ -18,16 +18,18 @@ impl SweepResults {
     /// The Bayes factor of each kernel against noise alone (eq. 19).
     pub fn bayes_factor_figure(&self, set: CaseSet) -> Option<Figure> {
         let value = |row: &SweepRow| row.verdict.systematic.map(|factor| factor.log_k);
-        self.maps(set, &value, &|low, high| {
+        self.maps(set, &value, Palette::Sequential, &|low, high| {
             if low > 0.0 {
                 Axis::log("ln K").range(low, high.max(1.1 * low))
+            } else if high > 100.0 {
+                Axis::log("ln K (grey: below 0)").range(1.0, high)
             } else {
                 Axis::linear("ln K").range(low, high.max(low + 1.0))
             }
         })
     }
 
-    /// The distance of one signal parameter from its true value, up to 5 standard deviations.
+    /// The distance of one signal parameter from its true value: blue within 2 standard deviations, and red beyond.
     pub fn error_figure(&self, set: CaseSet, parameter: &str) -> Option<Figure> {
         let value = |row: &SweepRow| {
             row.recoveries.iter().find(|recovery| recovery.name == parameter)?.error_sd().map(f64::abs)
@@ -38,7 +40,7 @@ impl SweepResults {
             "sigma21_mhz" => "σ_{21}",
             other => other,
         };
-        self.maps(set, &value, &|_, _| Axis::linear(format!("Error of {symbol} (σ)")).range(0.0, 5.0))
+        self.maps(set, &value, Palette::Diverging, &|_, _| Axis::log(format!("Error of {symbol} (σ)")).range(0.1, 40.0))
     }
 
     /// A row for each likelihood that has `value` and a column for each phase; none unless `set` is a grid.
@@ -46,6 +48,7 @@ impl SweepResults {
         &self,
         set: CaseSet,
         value: &dyn Fn(&SweepRow) -> Option<f64>,
+        palette: Palette,
         bar: &dyn Fn(f64, f64) -> Axis,
     ) -> Option<Figure> {
         let grid = self.settings.grid(set)?;
@@ -66,8 +69,13 @@ impl SweepResults {
         for (row, (likelihood, means)) in rows.iter().enumerate() {
             for (phase, phase_rad) in grid.phases_rad.iter().enumerate() {
                 let cell = |period: usize, amplitude: usize| means[(amplitude * periods + period) * phases + phase];
-                let map = HeatMap::from_centres(&grid.periods_mhz, &amplitudes_mk, cell, bar(low, high));
-                let title = format!("{likelihood}, φ = {}π", (phase_rad / PI * 100.0).round() / 100.0);
+                let map =
+                    HeatMap::from_centres(&grid.periods_mhz, &amplitudes_mk, cell, bar(low, high)).palette(palette);
+                let title = match (phase_rad / PI * 100.0).round() / 100.0 {
+                    0.0 => format!("{likelihood}, φ = 0"),
+                    1.0 => format!("{likelihood}, φ = π"),
+                    multiple => format!("{likelihood}, φ = {multiple}π"),
+                };
                 let axis = |label, is_outer| if is_outer { Axis::linear(label) } else { Axis::linear(label).shared() };
                 let panel = Panel::new(axis("Period (MHz)", row + 1 == rows.len()), axis("Amplitude (mK)", phase == 0));
                 panels.push(panel.heat_map(if phase + 1 == phases { map } else { map.without_bar() }).title(title));

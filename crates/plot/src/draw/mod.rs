@@ -57,10 +57,12 @@ impl<'a> Fitted<'a> {
     pub fn margins(&self) -> Margins {
         let [before, after] = self.x.overhang(self.size.0).map(|overhang| overhang + GAP);
         let lines = self.legend().last().map_or(0, |entry| entry.row + 1) + i32::from(!self.panel.title.is_empty());
+        // So that a label is not taken for the neighbouring panel's.
+        let apart = |text: &str| if text.is_empty() { 0 } else { 2 * GAP };
         Margins {
-            left: side_room(&self.y, self.y.widest_label()).max(before),
+            left: side_room(&self.y, self.y.widest_label()).max(before) + apart(&self.y.label),
             right: self.shown_bar().map_or(after, |(_, bar)| 5 * GAP + BAR_WIDTH + side_room(bar, bar.widest_label())),
-            top: GAP + (lines * LINE_HEIGHT).max(self.y.widest_label().min(GAP)),
+            top: GAP + (lines * LINE_HEIGHT).max(self.y.widest_label().min(GAP)) + apart(&self.panel.title),
             bottom: self.bottom_room(),
         }
     }
