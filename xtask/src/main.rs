@@ -4,14 +4,20 @@ mod global;
 mod gpr;
 mod kernel;
 mod pspec;
+mod reproduce;
 mod samplers;
 
+use std::process::ExitCode;
+
 use clap::Parser;
+use spinflip_formats::FormatError;
 
 /// Calibration, checks over many seeds and kernel training.
 #[derive(Debug, Parser)]
 #[command(name = "cargo xtask")]
 enum Chore {
+    /// Remake the figures of both papers, and score their claims
+    ReproduceFigures(reproduce::Options),
     #[command(flatten)]
     Samplers(samplers::Command),
     #[command(flatten)]
@@ -24,8 +30,18 @@ enum Chore {
     Pspec(pspec::Command),
 }
 
-fn main() -> anyhow::Result<()> {
-    match Chore::parse() {
+fn main() -> ExitCode {
+    let Err(error) = run(Chore::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::from(match error.downcast::<FormatError>() {
+        Ok(error) => spinflip::Error::from(error).exit_status(),
+        Err(error) => error.downcast_ref().map_or(1, spinflip::Error::exit_status),
+    })
+}
+
+fn run(chore: Chore) -> anyhow::Result<()> {
+    match chore {
+        Chore::ReproduceFigures(options) => options.run(),
         Chore::Samplers(command) => command.run(),
         Chore::Kernel(command) => command.run(),
         Chore::Global(command) => command.run(),

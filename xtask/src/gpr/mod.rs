@@ -1,7 +1,7 @@
 //! Checks of the ML-GPR spectra over many drawn cubes.
 
-mod cases;
-mod coverage;
+pub mod cases;
+pub mod coverage;
 mod tables;
 
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use spinflip::terminal::ProgressDisplay;
-use spinflip_kernels::vae::{TrainSettings, Training, TrainingSet, train};
+use spinflip_kernels::vae::{TrainSettings, Trained, Training, TrainingSet, train};
 use spinflip_reion::{Spectra, SpectraSettings, training_set};
 use spinflip_tasks::Silent;
 
@@ -67,15 +67,19 @@ impl TrainKernel {
     }
 
     fn train(&self, spectra: &Spectra) -> Result<Training> {
-        let (redshift, count, seed) = (spectra.redshift, spectra.rows.len(), self.seed);
-        let delta2 = spectra.delta2_mk2();
-        let source = format!("spinflip reion spectra --redshift {redshift} --count {count} --seed {seed}");
-        let set = TrainingSet { k_h_mpc: &spectra.k, delta2: delta2.view(), redshift: Some(redshift), source: &source };
-        let trained = train(&set, &TrainSettings::default(), seed, &Silent)?;
+        let (redshift, trained) = (spectra.redshift, train_on(spectra, self.seed)?);
         let assets = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/kernels/assets");
         write(&self.out.as_ref().unwrap_or(&assets).join(format!("vae-z{redshift}.json")), &trained.vae.to_json())?;
         Ok(trained.training)
     }
+}
+
+/// Trains a kernel as the built-in ones are, on spectra that were drawn from `seed`.
+pub fn train_on(spectra: &Spectra, seed: u64) -> Result<Trained> {
+    let (redshift, count, delta2) = (spectra.redshift, spectra.rows.len(), spectra.delta2_mk2());
+    let source = format!("spinflip reion spectra --redshift {redshift} --count {count} --seed {seed}");
+    let set = TrainingSet { k_h_mpc: &spectra.k, delta2: delta2.view(), redshift: Some(redshift), source: &source };
+    Ok(train(&set, &TrainSettings::default(), seed, &Silent)?)
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {

@@ -1,0 +1,227 @@
+//! The observation, the training set and the fits behind the SKA-Low figures.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use spinflip::Error;
+use spinflip::cli::Cli;
+use spinflip::terminal::ProgressDisplay;
+use spinflip_formats::cube::read_cube;
+use spinflip_fourier::Bins;
+use spinflip_gpr::ensemble::{Base, Ensemble, InjectionSettings, InjectionSummary, Recovered};
+use spinflip_gpr::{Fit, FitSettings, Model, Night, Observation, Quantiles, fit};
+use spinflip_kernels::vae::Vae;
+use spinflip_pspec::{Cylindrical, Spherical};
+use spinflip_reion::{Spectra, SpectraJob, SpectraSettings, Spectrum};
+use spinflip_samplers::{Evidence, Summary};
+
+use crate::gpr::cases::Set;
+use crate::gpr::coverage::{BINS, Study, Trial};
+use crate::reproduce::Options;
+use crate::reproduce::cache::{Stage, contents};
+
+const CODE: &str = include_str!("stages.rs");
+const CUBES: [&str; 4] = ["data.h5", "noise.h5", "signal.h5", "full_sky.h5"];
+
+/// Refuses a folder that does not hold a finished observation.
+pub fn check_observation(folder: &Path) -> Result<()> {
+    let Some(name) = CUBES.iter().chain(&["result.json"]).find(|name| !folder.join(name).is_file()) else {
+        return Ok(());
+    };
+    Err(Error::bad_file(folder, format!("it has no {name}, so it is no finished run of `spinflip observe`")).into())
+}
+
+/// The run folder of `spinflip observe`: the one that was given, or else one in the cache, which resumes by itself.
+fn observation_folder(options: &Options) -> Result<PathBuf> {
+    if let Some(folder) = &options.observation {
+        return Ok(folder.clone());
+    }
+    let (preset, inputs) = (options.scale.sizes().name, [contents(&options.layout)?, contents(&options.catalogue)?]);
+    let folder = options.stage("observation", &([env!("CODE_SIM"), env!("CODE_FORMATS")], preset, inputs)).folder;
+    if !folder.join("result.json").exists() {
+        let mut words = ["spinflip", "observe", "--preset", preset, "--seed", &options.seed.to_string()]
+            .map(OsString::from)
+            .to_vec();
+        let paths = options.layout.iter().map(|path| ("--layout", path));
+        for (flag, path) in
+            paths.chain(options.catalogue.iter().map(|path| ("--sky", path))).chain([("--out", &folder)])
+        {
+            words.extend([flag.into(), std::path::absolute(path)?.into()]);
+        }
+        Cli::try_parse_from(words)?.run()?;
+    }
+    Ok(folder)
+}
+
+/// The observation, ready to fit.
+pub struct Observed {
+    pub folder: PathBuf,
+    pub observation: Arc<Observation>,
+}
+
+impl Observed {
+    pub fn load(options: &Options) -> Result<Self> {
+        let folder = observation_folder(options)?;
+        let night =
+            Night { data: read_cube(&folder.join("data.h5"))?, noise: Some(read_cube(&folder.join("noise.h5"))?) };
+        let selection =
+            spinflip_pspec::Settings { k_edges: Some(Bins::logarithmic(0.06, 1.0, BINS)?), ..Default::default() };
+        let observation = Observation::new(night, &selection, None).map_err(|error| Error::bad_file(&folder, error))?;
+        Ok(Self { folder, observation: observation.into() })
+    }
+
+    /// The spectra of the cube `NAME.h5`.
+    pub fn spectra(&self, name: &str) -> Result<(Spherical, Cylindrical)> {
+        let path = self.folder.join(format!("{name}.h5"));
+        Ok(self.observation.spectra_of(&read_cube(&path)?).map_err(|error| Error::bad_file(&path, error))?)
+    }
+
+    fn stage(&self, options: &Options, name: &str, settings: &dyn std::fmt::Debug) -> Result<Stage> {
+        let cubes = contents(&["data.h5", "noise.h5"].map(|name| self.folder.join(name)))?;
+        let kernel = kernel(options)?.map(|vae| vae.to_json());
+        Ok(options
+            .stage(name, &([CODE, env!("CODE_GPR"), env!("CODE_FORMATS")], cubes, kernel, &options.priors, settings)))
+    }
+
+    fn fit(&self, options: &Options, name: &str) -> Result<Fit> {
+        let model = Model::built_in(name).context("the paper's models are built in")?;
+        let model = kernel(options)?.into_iter().fold(model, Model::with_vae);
+        let settings = FitSettings { priors: options.priors.clone(), ..Default::default() };
+        Ok(fit(&self.observation, &model, &settings, options.seed, &ProgressDisplay::default())?)
+    }
+
+    /// The fits of the paper's four models.
+    pub fn fits(&self, options: &Options) -> Result<Vec<ModelFit>> {
+        let one = |name: &&str| {
+            self.stage(options, &format!("fit-{name}"), &())?.result(|| ModelFit::of(self.fit(options, name)?))
+        };
+        Model::PAPER.iter().map(one).collect()
+    }
+
+    /// The injections into each of the four models.
+    pub fn injections(&self, options: &Options) -> Result<Vec<InjectionSummary>> {
+        let sizes = options.scale.sizes();
+        let test = InjectionSettings { shapes: sizes.injected_shapes, refit: sizes.refit, ..Default::default() };
+        let one = |name: &&str| {
+            let stage = self.stage(options, &format!("injections-{name}"), &test)?;
+            let (k, uninjected, injections): (_, Recovered, _) = stage.result(|| {
+                let base = Base { observation: self.observation.clone(), fit: self.fit(options, name)? };
+                let summary = stage.tasks(&Ensemble::new(test.clone(), vec![base])?)?.remove(0);
+                Ok((summary.k, summary.uninjected, summary.injections))
+            })?;
+            Ok(InjectionSummary { k, uninjected, injections })
+        };
+        Model::PAPER.iter().map(one).collect()
+    }
+}
+
+/// What is kept of one model's fit.
+#[derive(Serialize, Deserialize)]
+pub struct ModelFit {
+    pub evidence: Evidence,
+    pub is_good: bool,
+    /// Those that are free.
+    pub parameters: Vec<Drawn>,
+    /// The weight of each of their samples.
+    pub weights: Vec<f64>,
+    /// The paper's spectrum.
+    pub kernel_spectrum: Spread,
+    /// Our band powers.
+    pub spectrum: Spread,
+    pub noise_mk2: Vec<f64>,
+    /// The residual's cylindrical spectrum, less noise.
+    pub cylindrical: Array2<f64>,
+}
+
+/// One parameter's prior, and its value in each sample of the posterior.
+#[derive(Serialize, Deserialize)]
+pub struct Drawn {
+    pub name: String,
+    pub prior: String,
+    pub values: Vec<f64>,
+    pub summary: Summary,
+}
+
+/// The distribution of Δ² in each bin, which is NaN where there is no mode.
+#[derive(Serialize, Deserialize)]
+pub struct Spread {
+    pub mean_mk2: Vec<f64>,
+    pub sd_mk2: Vec<f64>,
+    /// At −3σ to 3σ.
+    quantiles_mk2: [Vec<f64>; 7],
+}
+
+impl Spread {
+    fn of(powers: &dyn Quantiles) -> Self {
+        let quantiles_mk2 = std::array::from_fn(|index| powers.at_sigma(index as f64 - 3.0));
+        Self { mean_mk2: powers.mean_mk2(), sd_mk2: powers.sd_mk2(), quantiles_mk2 }
+    }
+
+    /// The quantile at a whole number of sigma.
+    pub fn at_sigma(&self, sigmas: f64) -> Vec<f64> {
+        self.quantiles_mk2[(sigmas + 3.0) as usize].clone()
+    }
+}
+
+impl ModelFit {
+    fn of(fit: Fit) -> Result<Self> {
+        let samples = &fit.posterior.samples;
+        let free = fit.posterior.parameters.iter().enumerate().filter(|(_, parameter)| !parameter.prior.is_fixed());
+        let parameters = free.map(|(column, parameter)| Drawn {
+            name: parameter.name.clone(),
+            prior: parameter.prior.to_string(),
+            values: samples.column(column),
+            summary: samples.summary(column),
+        });
+        Ok(Self {
+            evidence: fit.posterior.evidence.context("nested sampling gave no evidence")?,
+            is_good: fit.goodness.passed,
+            parameters: parameters.collect(),
+            weights: samples.weights().into(),
+            kernel_spectrum: Spread::of(&fit.kernel_spectrum),
+            spectrum: Spread::of(&fit.spectrum),
+            noise_mk2: fit.kernel_spectrum.noise_mk2,
+            cylindrical: fit.kernel_spectrum.cylindrical.power,
+        })
+    }
+}
+
+fn training_stage(options: &Options, name: &str, more_code: &[&str]) -> (Stage, SpectraSettings) {
+    let sizes = options.scale.sizes();
+    let mut settings = SpectraSettings { count: sizes.training_models, ..Default::default() };
+    settings.volume.cells = sizes.training_cells;
+    (options.stage(name, &([CODE, env!("CODE_REION")], more_code, &settings)), settings)
+}
+
+/// The training spectra, and that of the fiducial model.
+pub fn training_set(options: &Options) -> Result<(Spectra, Spectrum)> {
+    let (stage, settings) = training_stage(options, "training-set", &[]);
+    stage.result(|| {
+        let job = SpectraJob::new(&settings, None, None, options.seed, &ProgressDisplay::default())?;
+        Ok((stage.tasks(&job)?, job.spectrum_of(Default::default())?))
+    })
+}
+
+/// The kernel trained on them, unless the scale takes the built-in one.
+fn kernel(options: &Options) -> Result<Option<Vae>> {
+    if !options.scale.sizes().trains_kernel {
+        return Ok(None);
+    }
+    let (stage, _) = training_stage(options, "kernel", &[env!("CODE_KERNELS"), include_str!("../../kernel/mod.rs")]);
+    let text = stage.result(|| Ok(crate::kernel::train_on(&training_set(options)?.0, options.seed)?.vae.to_json()))?;
+    Ok(Some(Vae::from_json(&text)?))
+}
+
+/// The study of `cargo xtask gpr-coverage varied`, without its injections.
+pub fn coverage(options: &Options) -> Result<Vec<Trial>> {
+    let code = [CODE, env!("CODE_GPR"), include_str!("../../gpr/cases.rs"), include_str!("../../gpr/coverage.rs")];
+    let (count, seed) = (options.scale.sizes().coverage_cubes, options.seed);
+    let study = Study { cases: Set::Varied.cases(), count, settings: FitSettings::default(), injects: false, seed };
+    let stage = options.stage("coverage", &(code, count));
+    stage.result(|| stage.tasks(&study))
+}
