@@ -1,5 +1,9 @@
 #![doc = include_str!("../README.md")]
 
+pub mod clean;
+pub mod restoring;
+pub mod sources;
+
 mod error;
 mod grid;
 mod imager;

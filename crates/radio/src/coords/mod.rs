@@ -9,7 +9,7 @@ pub use site::{Site, SiteError};
 use crate::time::Utc;
 
 /// Right ascension and declination, J2000.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct RaDec {
     /// Right ascension.
     pub ra_rad: f64,

@@ -7,7 +7,7 @@ pub use spectrum::Spectrum;
 use crate::coords::RaDec;
 
 /// An elliptical Gaussian on the sky. Either axis may be 0.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Gaussian {
     /// The full width at half maximum along the major axis.
     pub major_rad: f64,
