@@ -1,5 +1,6 @@
 //! Project chores: calibration, checks over many seeds and kernel training.
 
+mod budget;
 mod global;
 mod gpr;
 mod kernel;
@@ -28,6 +29,8 @@ enum Chore {
     Gpr(gpr::Command),
     #[command(flatten)]
     Pspec(pspec::Command),
+    #[command(flatten)]
+    Budget(budget::Command),
 }
 
 fn main() -> ExitCode {
@@ -47,5 +50,6 @@ fn run(chore: Chore) -> anyhow::Result<()> {
         Chore::Global(command) => command.run(),
         Chore::Gpr(command) => command.run(),
         Chore::Pspec(command) => command.run(),
+        Chore::Budget(command) => command.run(),
     }
 }

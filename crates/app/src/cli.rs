@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, reion, simulate, vae};
+use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, observe, reion, simulate, vae};
 use crate::flags::Common;
 use crate::{Result, terminal};
 
@@ -46,6 +46,8 @@ enum Command {
     Vae(Box<vae::Command>),
     /// Simulate the visibilities of SKA-Low, or of another interferometer
     Simulate(Box<simulate::SimulateArgs>),
+    /// Simulate a whole observation, subtract the sources that are found, and make its cubes
+    Observe(Box<observe::ObserveArgs>),
     #[command(flatten)]
     Cubes(Box<cubes::Command>),
     /// Separate the signal from the foregrounds in a visibility cube
@@ -80,6 +82,7 @@ impl Cli {
             Command::Reion(command) => command.run(),
             Command::Vae(command) => command.run(),
             Command::Simulate(command) => command.run(),
+            Command::Observe(command) => command.run(),
             Command::Cubes(command) => command.run(),
             Command::Gpr(command) => command.run(),
             Command::Completions { shell } => {

@@ -5,6 +5,7 @@ use num_complex::Complex32;
 use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel, Style};
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::layout::Layout;
+use spinflip_radio::source::Source;
 use spinflip_radio::visibility::TangentPlane;
 
 use crate::{Gains, Ionosphere, Patches, Simulator};
@@ -57,25 +58,34 @@ pub fn beam(image: ArrayView2<'_, f32>, pixel_rad: f64) -> Figure {
     Figure::grid(2, [picture, cuts]).frame_size(320, 320)
 }
 
+/// Flux densities and places, brightest first.
+fn ranked(sources: &[Source], freq_hz: f64) -> Vec<(f64, RaDec)> {
+    let mut ranked: Vec<_> = sources.iter().map(|s| (s.spectrum.flux_jy(freq_hz).abs(), s.position)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    ranked
+}
+
+/// Points of the curve N(> S): flux densities in Jy, and the numbers of sources that are at least as bright.
+pub fn cumulative_counts(sources: &[Source], freq_hz: f64) -> (Vec<f64>, Vec<f64>) {
+    let ranked = ranked(sources, freq_hz);
+    let ranks = std::iter::successors(Some(1), |rank| Some(rank + 1 + rank / 30)).take_while(|&r| r <= ranked.len());
+    ranks.map(|rank| (ranked[rank - 1].0, rank as f64)).unzip()
+}
+
 /// The inner field's brightest sources, and the counts of both patches at a frequency.
 pub fn sky(patches: &Patches, centre: RaDec, freq_hz: f64) -> Figure {
     let plane = TangentPlane::new(centre);
-    let ranked = |sources: &[spinflip_radio::source::Source]| {
-        let mut ranked: Vec<_> = sources.iter().map(|s| (s.spectrum.flux_jy(freq_hz).abs(), s.position)).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-        ranked
-    };
-    let (inner, outer) = (ranked(&patches.inner), ranked(&patches.outer));
-    let places = inner.iter().take(400).map(|&(_, position)| {
+    let inner = ranked(&patches.inner, freq_hz);
+    let places = inner.into_iter().take(400).map(|(_, position)| {
         let [l, m, n] = plane.lmn(position);
         let stretch = l.hypot(m).atan2(n).to_degrees() / l.hypot(m).max(f64::MIN_POSITIVE);
         [l * stretch, m * stretch]
     });
     let mut counts = Panel::new(Axis::log(format!("S at {:.0} MHz (Jy)", freq_hz / 1e6)), Axis::log("N(> S)"));
-    for (color, (label, ranked)) in [("inner", &inner), ("outer, scaled", &outer)].into_iter().enumerate() {
-        let ranks =
-            std::iter::successors(Some(1), |rank| Some(rank + 1 + rank / 30)).take_while(|&r| r <= ranked.len());
-        let (flux_jy, count): (Vec<f64>, Vec<f64>) = ranks.map(|rank| (ranked[rank - 1].0, rank as f64)).unzip();
+    for (color, (label, sources)) in
+        [("inner", &patches.inner), ("outer, scaled", &patches.outer)].into_iter().enumerate()
+    {
+        let (flux_jy, count) = cumulative_counts(sources, freq_hz);
         counts = counts.line(&flux_jy, &count, Style::color(color).label(label));
     }
     Figure::grid(2, [map("The brightest inner sources", "°", places), counts]).frame_size(320, 320)

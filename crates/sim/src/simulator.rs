@@ -103,13 +103,22 @@ impl Simulator {
         predict(snapshot, sky, &self.header.freq_hz, &self.response, None)
     }
 
-    /// The sky through the ionosphere, the beam and the gains, `[row, channel]`, without noise.
-    pub fn corrupt(&self, snapshot: &Snapshot, sky: &Sky) -> Array2<Complex32> {
-        let mut values = predict(snapshot, sky, &self.header.freq_hz, &self.response, self.ionosphere());
+    /// The sky through the ionosphere and the beam, `[row, channel]`.
+    pub fn refract(&self, snapshot: &Snapshot, sky: &Sky) -> Array2<Complex32> {
+        predict(snapshot, sky, &self.header.freq_hz, &self.response, self.ionosphere())
+    }
+
+    /// Visibilities `[row, channel]` through the gains.
+    pub fn apply_gains(&self, snapshot: &Snapshot, mut values: Array2<Complex32>) -> Array2<Complex32> {
         if let Some(gains) = &self.gains {
             gains.apply(snapshot, values.view_mut());
         }
         values
+    }
+
+    /// The sky through the ionosphere, the beam and the gains, `[row, channel]`, without noise.
+    pub fn corrupt(&self, snapshot: &Snapshot, sky: &Sky) -> Array2<Complex32> {
+        self.apply_gains(snapshot, self.refract(snapshot, sky))
     }
 
     /// What the telescope records. The weights are 1 / σ² for the noise in the real part, or 1 if there is none.
@@ -139,9 +148,14 @@ impl Simulator {
         self.beam_power(&self.track.sample_steps(AVERAGED_STEPS), directions)
     }
 
-    /// Images `[channel, row, column]` of the beam's power, averaged over the track, in the SIN projection. The phase
-    /// centre is at pixel `pixels / 2`, north is towards higher rows and east towards lower columns.
+    /// [`Self::beam_images`] averaged over the track.
     pub fn average_beam(&self, pixels: usize, pixel_rad: f64) -> Array3<f32> {
+        self.beam_images(&self.track.sample_steps(AVERAGED_STEPS), pixels, pixel_rad)
+    }
+
+    /// Images `[channel, row, column]` of the beam's power, averaged over some time steps, in the SIN projection. The
+    /// phase centre is at pixel `pixels / 2`, north is towards higher rows and east towards lower columns.
+    pub fn beam_images(&self, steps: &[usize], pixels: usize, pixel_rad: f64) -> Array3<f32> {
         let offset = |index: usize| (index as f64 - (pixels / 2) as f64) * pixel_rad;
         let on_sky = |(row, column)| {
             let (l, m) = (-offset(column), offset(row));
@@ -150,7 +164,7 @@ impl Simulator {
         let (places, directions): (Vec<_>, Vec<_>) =
             ndarray::indices((pixels, pixels)).into_iter().filter_map(on_sky).unzip();
         let mut images = Array3::zeros((self.header.freq_hz.len(), pixels, pixels));
-        for ((row, column), power) in places.into_iter().zip(self.average_beam_power(&directions).outer_iter()) {
+        for ((row, column), power) in places.into_iter().zip(self.beam_power(steps, &directions).outer_iter()) {
             images.slice_mut(ndarray::s![.., row, column]).assign(&power);
         }
         images

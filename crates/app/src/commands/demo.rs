@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{global_fit, gpr};
+use super::{global_fit, gpr, observe};
 use crate::Result;
 use crate::flags::Common;
 use crate::run::execute;
@@ -26,6 +26,7 @@ impl JobSettings for DemoSettings {
 pub fn run(common: &Common) -> Result<()> {
     execute(common, &common.load::<DemoSettings>()?, |run, report| {
         report.part("global", "The global signal", |part| global_fit::demo(run, part))?;
-        report.part("gpr", "The power spectrum", |part| gpr::demo(run, part))
+        let cubes = report.part("observe", "A simulated SKA-Low observation", |part| observe::demo(run, part))?;
+        report.part("gpr", "Its power spectrum", |part| gpr::demo(run, &cubes, part))
     })
 }

@@ -1,13 +1,24 @@
 //! `spinflip init`: a job's defaults as a commented settings file.
 
 use super::demo::DemoSettings;
-use super::{cubes, global_fit, global_sky, gpr, reion, simulate, vae};
+use super::{cubes, global_fit, global_sky, gpr, observe, reion, simulate, vae};
 use crate::settings::{Template, names_job};
 use crate::{Error, Result};
 
 fn templates() -> Vec<Template> {
     let demo = &[Template::of::<DemoSettings>()];
-    [demo, global_sky::JOBS, global_fit::JOBS, reion::JOBS, vae::JOBS, simulate::JOBS, cubes::JOBS, gpr::JOBS].concat()
+    [
+        demo,
+        global_sky::JOBS,
+        global_fit::JOBS,
+        reion::JOBS,
+        vae::JOBS,
+        simulate::JOBS,
+        observe::JOBS,
+        cubes::JOBS,
+        gpr::JOBS,
+    ]
+    .concat()
 }
 
 /// The settings file of the job called `job`. `global` and `gpr` stand for their fits.

@@ -7,6 +7,7 @@ pub mod global_sky;
 pub mod gpr;
 pub mod info;
 pub mod init;
+pub mod observe;
 pub mod reion;
 mod runs;
 pub mod simulate;

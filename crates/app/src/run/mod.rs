@@ -9,6 +9,7 @@ mod store;
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use spinflip_tasks::{Monitor, Outcome, Shard, Silent};
@@ -33,10 +34,16 @@ pub struct Run<'a> {
     pub seed: u64,
     /// Shows progress.
     pub monitor: &'a dyn Monitor,
+    display: &'a Arc<dyn Monitor + Send>,
     folder: &'a Folder,
 }
 
 impl Run<'_> {
+    /// The monitor, for a job that keeps it.
+    pub fn owned_monitor(&self) -> Arc<dyn Monitor + Send> {
+        self.display.clone()
+    }
+
     /// Where the stage called `name` keeps finished tasks or checkpoints until the run ends.
     pub fn store(&self, name: &str) -> TaskStore {
         TaskStore::new(self.folder.tasks().join(name))
@@ -105,9 +112,9 @@ fn drive<S: JobSettings>(
     let pool = rayon::ThreadPoolBuilder::new().num_threads(common.threads.unwrap_or(0).into()).build();
     let mut report = Report::new(S::JOB, folder.staging());
     let outcome = {
-        let display = ProgressDisplay::default();
-        let monitor: &dyn Monitor = if common.quiet { &Silent } else { &display };
-        let run = Run { seed: config.seed, monitor, folder: &folder };
+        let display: Arc<dyn Monitor + Send> =
+            if common.quiet { Arc::new(Silent) } else { Arc::new(ProgressDisplay::default()) };
+        let run = Run { seed: config.seed, monitor: &*display, display: &display, folder: &folder };
         pool.map_err(Error::failed).and_then(|pool| pool.install(|| work(run, &mut report)))
     };
     let outcome = outcome.and_then(|flow| match flow {

@@ -9,6 +9,7 @@ mod global_sky;
 mod gpr;
 mod gpr_import;
 mod guides;
+mod observe;
 mod reion;
 mod simulate;
 pub mod support;

@@ -91,6 +91,12 @@ pub struct Transformed {
 }
 
 impl Transformed {
+    /// An image or a PSF of `field` whose [cells](CubeSettings::cells) are known. The pixels of `header` are ignored,
+    /// and a PSF is taken to peak at 1.
+    pub fn new(name: &str, header: Image, field: Field, cells: Vec<Complex64>) -> Self {
+        Self { name: name.into(), header, field, central_pixel: 1.0, values: Some(cells) }
+    }
+
     /// The frequency in its header.
     pub fn freq_hz(&self) -> f64 {
         self.header.freq_hz
@@ -133,12 +139,16 @@ impl CubeSettings {
             )));
         }
         let central_pixel = pixels[[field.pixels / 2; 2]];
-        let mut result = Transformed { name: name.into(), header: image, field, central_pixel, values: None };
-        if is_empty {
-            return Ok(result);
-        }
-        let grid = self.ring(vec![result.freq_hz()], result.header.channel_width_hz, self.first_field(field));
-        let grid = grid.map_err(|error| refuse(error.to_string()))?;
+        let values = (!is_empty).then(|| self.cells(pixels, field.pixel_rad)).transpose();
+        let values = values.map_err(|error| refuse(error.to_string()))?;
+        Ok(Transformed { name: name.into(), header: image, field, central_pixel, values })
+    }
+
+    /// Cuts, windows and transforms the pixels of a square image. This is linear, so the cells of partial images add.
+    pub fn cells(&self, pixels: Array2<f64>, pixel_rad: f64) -> Result<Vec<Complex64>, PspecError> {
+        let field = Field { pixels: pixels.nrows(), pixel_rad };
+        // The cells are in wavelengths, and so the same in any channel.
+        let grid = self.ring(vec![1e8], 1e5, self.first_field(field))?;
         let (side, margin) = (grid.field().pixels, (field.pixels - grid.field().pixels) / 2);
         let mut kept = pixels.slice_move(s![margin..margin + side, margin..margin + side]);
         if let Some(window) = self.window() {
@@ -150,12 +160,11 @@ impl CubeSettings {
             && let Some(((row, column), pixel)) = kept.indexed_iter().find(|(_, pixel)| !pixel.is_finite())
         {
             let (x, y) = (column + margin + 1, row + margin + 1);
-            return Err(refuse(format!(
+            return Err(PspecError::Unsuitable(format!(
                 "pixel ({x}, {y}) is {pixel}; every pixel of the field that is kept must be finite"
             )));
         }
-        result.values = Some(values);
-        Ok(result)
+        Ok(values)
     }
 
     /// The field that is transformed first.

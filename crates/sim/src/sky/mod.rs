@@ -73,6 +73,11 @@ impl Patches {
 }
 
 impl SkySettings {
+    /// The [selection](Self::select) from `sources`, or without them the [built-in sky](Self::draw).
+    pub fn patches(&self, centre: RaDec, sources: Option<Vec<Source>>, seed: u64) -> Result<Patches, SimError> {
+        sources.map_or_else(|| self.draw(centre, seed), |sources| self.select(centre, sources))
+    }
+
     /// Sorts a catalogue's sources into the patches.
     pub fn select(&self, centre: RaDec, sources: impl IntoIterator<Item = Source>) -> Result<Patches, SimError> {
         self.validate()?;

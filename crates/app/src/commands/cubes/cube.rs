@@ -219,7 +219,8 @@ fn data_and_noise(halves: Vec<Cube>, report: &mut Report) -> Result<Vec<Cube>> {
     Ok(vec![data, noise])
 }
 
-fn spectra_figure(names: &[&str], cubes: &[Cube], selection: &Settings) -> Result<Figure, PspecError> {
+/// The spherical spectra of named cubes, and the cylindrical spectrum of the first.
+pub fn spectra_figure(names: &[&str], cubes: &[Cube], selection: &Settings) -> Result<Figure, PspecError> {
     let estimator = Estimator::new(&cubes[0], selection)?;
     let spectra = cubes.iter().map(|cube| estimator.spectra(cube)).collect::<Result<Vec<_>, _>>()?;
     let named: Vec<_> = names.iter().copied().zip(spectra.iter().map(|spectra| &spectra.spherical)).collect();

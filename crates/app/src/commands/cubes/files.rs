@@ -101,7 +101,7 @@ pub fn write_cube(report: &Report, name: &str, cube: &Cube, with_fits: bool) -> 
 }
 
 /// Says what a half plane covers, and sets the keys that `info` gives for its file.
-pub(super) fn report_grid(grid: &Grid, report: &mut Report) {
+pub fn report_grid(grid: &Grid, report: &mut Report) {
     let ([low_mhz, high_mhz], [shortest, longest]) = (band_mhz(grid), grid.baseline_range());
     let (channels, cells) = grid.shape();
     let (missing, field_deg) = (grid.slot_count() - channels, grid.field().width_rad().to_degrees());
@@ -123,7 +123,7 @@ pub(super) fn band_mhz(grid: &Grid) -> [f64; 2] {
 }
 
 /// Reports the SEFD that the noise implies, where the cube records enough to tell.
-pub(super) fn report_sefd(sefd_jy: Option<f64>, source: &str, report: &mut Report) {
+pub fn report_sefd(sefd_jy: Option<f64>, source: &str, report: &mut Report) {
     report.set("sefd_jy", sefd_jy);
     if let Some(sefd_jy) = sefd_jy {
         report.say(format!("The SEFD from {source} is {} Jy.", significant(sefd_jy, 3)));

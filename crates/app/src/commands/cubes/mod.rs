@@ -10,8 +10,9 @@ mod selection;
 
 use std::path::Path;
 
+pub use cube::spectra_figure;
 pub use describe::describe;
-pub use files::{load_cube, load_cubes, write_cube};
+pub use files::{load_cube, load_cubes, report_grid, report_sefd, write_cube};
 pub use selection::{SpectrumArgs, for_each_band, selection_template};
 use spinflip_pspec::PspecError;
 

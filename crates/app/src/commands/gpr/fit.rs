@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use spinflip_formats::image::write_images;
-use spinflip_gpr::mock::MockSettings;
 use spinflip_gpr::{GprError, Model};
+use spinflip_observe::Cubes;
 use spinflip_pspec::images::to_images;
 use spinflip_radio::cube::{Cube, Field, Grid};
 
@@ -110,19 +110,17 @@ fn with_fewer_pixels(cube: Cube) -> Result<Cube, GprError> {
 }
 
 /// This pipeline's half of `spinflip demo`.
-pub fn demo(run: Run<'_>, report: &mut Report) -> Result<()> {
-    let mock = MockSettings::default().draw(run.seed).map_err(GprError::from)?;
+pub fn demo(run: Run<'_>, cubes: &Cubes, report: &mut Report) -> Result<()> {
     let save = |name: &str, cube| -> Result<PathBuf> {
         write_cube(report, name, cube, false)?;
         report.path(&format!("{name}.h5"))
     };
     let settings = Settings {
-        data: vec![save("data", &mock.data)?],
-        noise: vec![save("noise", &mock.noise)?],
+        data: vec![save("data", &cubes.data)?],
+        noise: vec![save("noise", &cubes.noise)?],
         model: vec![Model::default_name(1).into()],
-        options: FitOptions { truth: Some(save("truth", &mock.signal)?), cubes: CubeForms::None },
+        options: FitOptions { truth: Some(save("truth", &cubes.signal)?), cubes: CubeForms::None },
         ..Settings::default()
     };
-    report.say("1000 hours of SKA-Low, drawn with foregrounds of 100,000 times the signal's variance.");
     fit(&settings, run, report)
 }

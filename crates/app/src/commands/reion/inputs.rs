@@ -64,6 +64,7 @@ pub fn read_box(path: &Path, max_memory_gb: f64) -> Result<Array3<f32>> {
     npy::read_f32(path)?.into_dimensionality().map_err(|error| Error::bad_file(path, error))
 }
 
+/// A 21cmFAST light-cone, if it fits in the memory.
 pub fn read_lightcone(path: &Path, max_memory_gb: f64) -> Result<LightCone> {
     let file = LightConeFile::open(path)?;
     let (cosmology, distances_mpc) = geometry(&file, path)?;

@@ -13,6 +13,7 @@ use spinflip_formats::lightcone::{LightConeFile, is_lightcone};
 use spinflip_formats::npy;
 use spinflip_reion::{BoxSettings, Deposit, ReionError};
 
+pub use self::inputs::{of_file, read_lightcone};
 use super::info::Description;
 use crate::flags::set;
 use crate::run::Report;
@@ -86,7 +87,7 @@ impl BoxFlags {
 }
 
 /// The box's defaults as commented TOML, under the name of their table.
-fn box_template(table: &str) -> String {
+pub fn box_template(table: &str) -> String {
     format!("\n[{table}]\n{}", include_str!("../../../assets/settings/reion-box.toml"))
 }
 

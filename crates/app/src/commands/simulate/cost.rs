@@ -76,7 +76,7 @@ pub(super) fn forecast(simulation: &Simulation<'_>, common: &Common) -> Result<S
             HumanDuration(Duration::from_secs_f64(seconds.max(1.0)))
         ),
     ];
-    lines.extend(super::products::warnings(simulation).iter().map(|warning| format!("warning: {warning}")));
+    lines.extend(simulation.warnings.iter().map(|warning| format!("warning: {warning}")));
     let space = check_space(simulation, common.out.as_deref().unwrap_or(Path::new(".")));
     lines.extend(space.err().map(|error| format!("warning: {error}")));
     Ok(lines.join("\n"))

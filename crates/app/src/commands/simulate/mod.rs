@@ -2,16 +2,20 @@
 
 mod cost;
 mod describe;
+mod flags;
+mod inputs;
 mod products;
 mod settings;
 
 use std::time::Instant;
 
 use spinflip_formats::visibility::{Extent, Format, VisibilityWriter};
-use spinflip_formats::{catalogue, layout};
-use spinflip_sim::{Patches, SimError, Simulator, Sky, ska_low_aa_star};
+use spinflip_sim::{Patches, SimError, Simulator, Sky};
 
 pub use self::describe::describe;
+pub use self::flags::{ObservationFlags, choice};
+pub use self::inputs::{read_layout, read_sources, sky_warnings};
+pub use self::products::sky_table;
 pub use self::settings::SimulateArgs;
 use self::settings::SimulateSettings;
 use crate::run::{self, Report, Run};
@@ -46,6 +50,7 @@ struct Simulation<'a> {
     patches: Patches,
     /// The catalogues' sources with invalid spectra.
     dropped: usize,
+    warnings: Vec<String>,
     sky: Sky,
 }
 
@@ -53,24 +58,13 @@ impl<'a> Simulation<'a> {
     fn new(config: &'a Config<SimulateSettings>) -> Result<Self> {
         let (settings, observation) = (&config.settings, &config.settings.observation);
         let format = settings.output_format.try_into()?;
-        let mut layout = match &settings.layout {
-            Some(path) => layout::read(path)?,
-            None => ska_low_aa_star(),
-        };
-        layout.origin.site = settings.site.unwrap_or(layout.origin.site);
-        let simulator = Simulator::new(layout, observation, config.seed)?;
-
-        let catalogues =
-            settings.catalogues.iter().map(|path| Ok(catalogue::read(path)?)).collect::<Result<Vec<_>>>()?;
-        let dropped = catalogues.iter().map(|catalogue| catalogue.dropped).sum();
-        let patches = if settings.catalogues.is_empty() {
-            observation.sky.draw(simulator.track().centre(), config.seed)?
-        } else {
-            let sources = catalogues.into_iter().flat_map(|catalogue| catalogue.sources);
-            observation.sky.select(simulator.track().centre(), sources)?
-        };
+        let simulator =
+            Simulator::new(read_layout(settings.layout.as_deref(), settings.site)?, observation, config.seed)?;
+        let (sources, dropped) = read_sources(&settings.catalogues)?;
+        let patches = observation.sky.patches(simulator.track().centre(), sources, config.seed)?;
+        let warnings = sky_warnings(&observation.sky, &patches, &settings.catalogues, dropped);
         let sky = simulator.sky(patches.sources())?;
-        Ok(Self { config, format, simulator, patches, dropped, sky })
+        Ok(Self { config, format, simulator, patches, dropped, warnings, sky })
     }
 
     fn file_name(&self) -> String {

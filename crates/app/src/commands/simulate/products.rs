@@ -18,28 +18,6 @@ const MOST_BEAM_PLANES: usize = 64;
 /// The width of the beam's images in units of λ / diameter, which takes in the first sidelobe.
 const BEAM_WIDTHS: f64 = 4.5;
 
-/// What became of the catalogues' sources, where the user may not expect it.
-pub(super) fn warnings(simulation: &Simulation<'_>) -> Vec<String> {
-    let (Simulation { patches, dropped, .. }, settings) = (simulation, &simulation.config.settings);
-    let sky = &settings.observation.sky;
-    let mut warnings = Vec::new();
-    if *dropped > 0 {
-        warnings.push(format!("sources dropped for an invalid flux or spectral index: {dropped}"));
-    }
-    if !settings.catalogues.is_empty() && patches.left_out + patches.outer.len() > 0 {
-        warnings.push(format!(
-            "of the sources more than {}° from the phase centre, {} were left out and {} above {} Jy were scaled by \
-             {}; --whole-sky keeps them as they are, and --ra-deg and --dec-deg move the centre",
-            sky.inner_radius_deg,
-            patches.left_out,
-            patches.outer.len(),
-            sky.outer_min_jy,
-            sky.outer_scale
-        ));
-    }
-    warnings
-}
-
 pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result<()> {
     let Simulation { simulator, patches, .. } = simulation;
     let (header, track) = (simulator.header(), simulator.track());
@@ -52,7 +30,7 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
         let sigma_jy = terminal::significant(sigma_jy[middle].into(), 3);
         report.say(format!("The noise at {} MHz is {sigma_jy} Jy in each part of a visibility.", freq_hz / 1e6));
     }
-    warnings(simulation).into_iter().for_each(|warning| report.warn(warning));
+    simulation.warnings.iter().for_each(|warning| report.warn(warning));
     report.set("visibilities", simulation.file_name());
     report.set("stations", header.layout.stations.len());
     report.set("times", track.steps());
@@ -88,7 +66,7 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
 }
 
 /// The sources as they were simulated, each with its flux density and its local index at one frequency.
-fn sky_table<'a>(sources: impl Iterator<Item = &'a Source>, freq_hz: f64) -> TableWriter {
+pub fn sky_table<'a>(sources: impl Iterator<Item = &'a Source>, freq_hz: f64) -> TableWriter {
     const STEP: f64 = 1e-3;
     let names = ["ra_deg", "dec_deg", "flux_jy", "ref_freq_hz", "alpha", "major_arcsec", "minor_arcsec", "pa_deg"];
     let mut table = TableWriter::new(names);

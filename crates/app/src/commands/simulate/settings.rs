@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 use spinflip_formats::visibility::Format;
 use spinflip_radio::coords::Site;
-use spinflip_sim::{BeamKind, Rotation, Settings};
+use spinflip_sim::Settings;
 
+use super::ObservationFlags;
 use crate::flags::{Common, set};
 use crate::settings::{Config, JobSettings};
 use crate::{Error, Result};
@@ -54,7 +54,8 @@ impl JobSettings for SimulateSettings {
 
     fn template() -> String {
         [
-            include_str!("../../../assets/settings/simulate.toml"),
+            include_str!("../../../assets/settings/array-and-sky.toml"),
+            "# uvh5, uvfits or ms.\noutput_format = \"uvh5\"\n\n",
             include_str!("../../../assets/settings/observation.toml"),
         ]
         .concat()
@@ -65,102 +66,28 @@ impl JobSettings for SimulateSettings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum ErrorKind {
-    Gains,
-    Ionosphere,
-    Noise,
-    None,
-}
-
 /// The flags of `simulate`.
 #[derive(Args, Debug)]
 pub struct SimulateArgs {
-    /// An OSKAR telescope folder or a table of positions [default: like SKA-Low AA*]
-    #[arg(long, value_name = "PATH")]
-    layout: Option<PathBuf>,
-    /// Where the array stands, in degrees [default: the layout's site, or SKA-Low's]
-    #[arg(long, value_name = "LAT,LON", allow_hyphen_values = true)]
-    site: Option<Site>,
-    /// A catalogue; repeatable [default: drawn from the source counts]
-    #[arg(long, value_name = "FILE")]
-    sky: Vec<PathBuf>,
-    /// Simulate the catalogues as they are, with no cut and no scaling outside the inner field
-    #[arg(long)]
-    whole_sky: bool,
     /// The format of the visibilities [default: uvh5]
     #[arg(long, ignore_case = true)]
     format: Option<OutputFormat>,
-    /// The right ascension of the phase centre [default: 0]
-    #[arg(long, value_name = "DEG", allow_negative_numbers = true)]
-    ra_deg: Option<f64>,
-    /// The declination of the phase centre [default: -30]
-    #[arg(long, value_name = "DEG", allow_negative_numbers = true)]
-    dec_deg: Option<f64>,
-    /// The length of the track, which is centred on transit [default: 4]
-    #[arg(long)]
-    hours: Option<f64>,
-    /// Snapshots, spread evenly over the track; the paper has 1440 [default: 8]
-    #[arg(long, value_name = "N")]
-    steps: Option<usize>,
-    /// The centre of the first channel [default: 138]
-    #[arg(long, value_name = "MHZ")]
-    start_mhz: Option<f64>,
-    /// The number of channels [default: 64]
-    #[arg(long, value_name = "N")]
-    channels: Option<usize>,
-    /// The width of a channel [default: 125]
-    #[arg(long, value_name = "KHZ")]
-    channel_khz: Option<f64>,
-    /// The beam [default: station]
-    #[arg(long, value_name = "station|airy|gaussian|none", value_parser = choice::<BeamKind>)]
-    beam: Option<BeamKind>,
-    /// How the stations are turned [default: none]
-    #[arg(long, value_name = "none|layout|random", value_parser = choice::<Rotation>)]
-    rotation: Option<Rotation>,
-    /// The errors to add, separated by commas [default: all three]
-    #[arg(long, value_delimiter = ',', ignore_case = true)]
-    errors: Option<Vec<ErrorKind>>,
     /// Say the size, memory and time, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
     #[command(flatten)]
+    observation: ObservationFlags,
+    #[command(flatten)]
     pub(super) common: Common,
-}
-
-/// A choice, spelt as in a settings file.
-fn choice<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
-    T::deserialize(text.to_lowercase().into_deserializer())
 }
 
 impl SimulateArgs {
     /// The flags, laid over the settings file.
     pub(super) fn config(&self) -> Result<Config<SimulateSettings>> {
         let mut config = self.common.load::<SimulateSettings>()?;
-        let settings = &mut config.settings;
-        set(&mut settings.layout, self.layout.clone());
-        set(&mut settings.site, self.site);
-        set(&mut settings.catalogues, Some(self.sky.clone()).filter(|paths| !paths.is_empty()));
-        set(&mut settings.output_format, self.format);
-        if self.whole_sky && settings.catalogues.is_empty() {
-            return Err(Error::bad_input("--whole-sky needs a catalogue: give --sky FILE"));
-        }
-
-        let Settings { track, band, beam, sky, gains, ionosphere, noise } = &mut settings.observation;
-        set(&mut sky.inner_radius_deg, self.whole_sky.then_some(180.0));
-        set(&mut track.ra_deg, self.ra_deg);
-        set(&mut track.dec_deg, self.dec_deg);
-        set(&mut track.hours, self.hours);
-        set(&mut track.steps, self.steps);
-        set(&mut band.start_mhz, self.start_mhz);
-        set(&mut band.channels, self.channels);
-        set(&mut band.channel_khz, self.channel_khz);
-        set(&mut beam.kind, self.beam);
-        set(&mut beam.rotation, self.rotation);
-        if let Some(errors) = &self.errors {
-            [gains.enabled, ionosphere.enabled, noise.enabled] =
-                [ErrorKind::Gains, ErrorKind::Ionosphere, ErrorKind::Noise].map(|kind| errors.contains(&kind));
-        }
+        let SimulateSettings { layout, site, catalogues, output_format, observation } = &mut config.settings;
+        set(output_format, self.format);
+        self.observation.apply(layout, site, catalogues, observation)?;
         Ok(config)
     }
 }
