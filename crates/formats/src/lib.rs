@@ -27,6 +27,7 @@ mod ms;
 pub mod npy;
 #[cfg(any(feature = "catalogue", feature = "layout"))]
 mod quantity;
+mod recognise;
 #[cfg(feature = "spectra")]
 pub mod spectra;
 #[cfg(feature = "table")]
@@ -39,3 +40,4 @@ mod uvh5;
 pub mod visibility;
 
 pub use error::FormatError;
+pub use recognise::has_ending;

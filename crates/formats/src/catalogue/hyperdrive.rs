@@ -77,6 +77,7 @@ fn next(parser: &mut Parser<Chars<'_>>) -> Result<(Event, usize), Fault> {
 #[derive(Default)]
 struct Node {
     line: usize,
+    /// In lower case, since no key or choice depends on it.
     text: String,
     is_list: bool,
     /// The items of a list have empty keys.
@@ -90,7 +91,10 @@ impl Node {
         let mut node = Self { line, ..Self::default() };
         match event {
             _ if depth > MAX_DEPTH => return Err((line, "is nested too deeply for a source list".into())),
-            Event::Scalar(text, ..) => node.text = text,
+            Event::Scalar(mut text, ..) => {
+                text.make_ascii_lowercase();
+                node.text = text;
+            }
             Event::SequenceStart(..) => {
                 node.is_list = true;
                 while let Some(item) = Self::read(parser, depth + 1)? {

@@ -28,8 +28,17 @@ const NO_SHAPELETS: &str = "shapelets cannot be simulated; remove the component 
 /// Reads a catalogue, whose format is told from its content.
 ///
 /// A source with a blank or invalid flux or spectral index is dropped and counted. Any other fault in a row is an
-/// error that names it.
+/// error that names it, as is a catalogue with no source left.
 pub fn read(path: &Path) -> Result<Catalogue, FormatError> {
+    let catalogue = read_any_format(path)?;
+    if catalogue.sources.is_empty() && catalogue.dropped > 0 {
+        let cause = "every source has a blank or invalid flux or spectral index; a flat spectrum has the index 0";
+        return Err(FormatError::invalid(path, cause));
+    }
+    Ok(catalogue)
+}
+
+fn read_any_format(path: &Path) -> Result<Catalogue, FormatError> {
     if is_fits(path) {
         return columns::read(&FitsSheet::new(path, &FitsFile::open(path)?)?);
     }
@@ -84,7 +93,7 @@ fn is_fits(path: &Path) -> bool {
 
 /// Looks past a final `.gz`.
 fn has_extension(path: &Path, extension: &str) -> bool {
-    path.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(&format!(".{extension}"))
+    crate::has_ending(path, &[&format!(".{extension}"), &format!(".{extension}.gz")])
 }
 
 /// Adds a source, or says why its row is malformed.

@@ -52,6 +52,7 @@ fn a_round_gaussian_is_the_same_in_every_format() {
         "RA,DEC,MOD_TYPE,NORM_COMP_PL,ALPHA_PL,MAJOR_DC,MINOR_DC,PA_DC\n15,-0.5,pl,2,-0.8,1.8,1.8,0\n",
         &format!("{WSCLEAN}s0,GAUSSIAN,01:00:00,-00.30.00.0,2,[-0.8],true,,6480,6480,0\n"),
         YAML,
+        &YAML.replace("gaussian", "Gaussian").replace("ra:", "RA:"),
         r#"{"one": [{"ra": 15, "dec": -0.5, "comp_type": {"gaussian": {"maj": 6480, "min": 6480, "pa": 0}},
             "flux_type": {"power_law": {"si": -0.8, "fd": {"freq": 2e8, "i": 2}}}}]}"#,
         &votable("15 -0.5 2000 -0.8 108 1.8"),
@@ -72,6 +73,12 @@ fn a_round_gaussian_is_the_same_in_every_format() {
         assert_eq!((catalogue.sources.len(), catalogue.dropped), (1, 0));
         assert_source(&catalogue.sources[0], 1e8, &[15.0, -0.5, 2.0 * 0.5f64.powf(-0.8), 1.8, 1.8, 0.0]);
     }
+}
+
+#[test]
+fn a_catalogue_with_no_source_left_is_refused() {
+    let error = read_text("ra,dec,S_200,alpha\n0,0,2,\n1,1,3,\n").unwrap_err();
+    assert!(error.to_string().contains("every source"), "{error}");
 }
 
 #[test]

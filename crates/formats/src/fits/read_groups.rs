@@ -20,6 +20,8 @@ pub(crate) struct Groups {
     bitpix: i64,
     /// `BSCALE` and `BZERO`.
     scaling: [f64; 2],
+    /// The stored integer that stands for no value.
+    blank: Option<f64>,
 }
 
 impl Groups {
@@ -51,7 +53,7 @@ impl Groups {
         for group in numbers.chunks_exact_mut(self.width()) {
             let (parameters, data) = group.split_at_mut(self.parameters.len());
             parameters.iter_mut().zip(&self.parameters).for_each(|(x, parameter)| *x = parameter.physical(*x));
-            data.iter_mut().for_each(|x| *x = *x * scale + zero);
+            data.iter_mut().for_each(|x| *x = if Some(*x) == self.blank { f64::NAN } else { *x * scale + zero });
         }
         Ok(numbers)
     }
@@ -89,6 +91,7 @@ impl FitsFile {
             parameters: group_params(&unit.hdu.cards, *pcount),
             bitpix: *bitpix,
             scaling: [header.number("BSCALE").unwrap_or(1.0), header.number("BZERO").unwrap_or(0.0)],
+            blank: header.number("BLANK").filter(|_| *bitpix > 0),
         })
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ndarray::ArrayD;
@@ -19,8 +18,7 @@ const MAX_COMPRESSION: u64 = 2000;
 
 /// Whether the file starts with HDF5's signature.
 pub fn is_hdf5(path: &Path) -> bool {
-    let mut start = [0; 8];
-    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"\x89HDF\r\n\x1a\n"
+    crate::recognise::has_signature(path, b"\x89HDF\r\n\x1a\n")
 }
 
 /// An HDF5 file open for reading.
@@ -80,7 +78,7 @@ impl Hdf5File {
 
     /// A dataset of complex numbers as h5py and PyTables store them, or of real ones.
     pub fn complex(&self, name: &str) -> Result<ArrayD<Complex64>, FormatError> {
-        self.read(name, "real or complex numbers", |dataset, datatype| {
+        self.read(name, "real or little-endian complex numbers", |dataset, datatype| {
             Ok(if is_pair_of(datatype, DatatypeMessage::f64_type()) {
                 let values = dataset.read_raw::<rust_hdf5::Complex64>()?;
                 Some(values.into_iter().map(|z| Complex64::new(z.re, z.im)).collect())
@@ -144,6 +142,15 @@ impl Hdf5File {
         dataset: &H5Dataset,
         values: impl Fn(&DatatypeMessage) -> Result<Option<T>, Hdf5Error>,
     ) -> Result<T, FormatError> {
+        // A chunk is unpacked whole, however little of it is read.
+        let chunk = dataset.chunk_dims().unwrap_or_default();
+        let chunk_bytes =
+            chunk.iter().fold(dataset.element_size() as u64, |bytes, &length| bytes.saturating_mul(length));
+        if chunk_bytes > self.bytes.saturating_mul(MAX_COMPRESSION) {
+            return Err(
+                self.error(name, format!("the file is damaged: {} bytes hold no chunk of {chunk:?}", self.bytes))
+            );
+        }
         (dataset.datatype().and_then(|datatype| values(&datatype)))
             .map_err(|error| self.error(name, format!("the file is truncated or damaged ({error})")))?
             .ok_or_else(|| self.error(name, format!("it does not hold {expected}")))

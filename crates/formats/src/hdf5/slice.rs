@@ -39,7 +39,7 @@ impl Hdf5File {
 
     /// Some rows of pairs of floats or of 32-bit integers.
     pub(crate) fn complex_rows(&self, name: &str, rows: Range<usize>) -> Result<Vec<Complex32>, FormatError> {
-        self.read_rows(name, rows, "complex numbers", |dataset, datatype, (starts, counts)| {
+        self.read_rows(name, rows, "little-endian complex numbers", |dataset, datatype, (starts, counts)| {
             let narrow = || dataset.read_slice::<rust_hdf5::Complex32>(starts, counts).map(Vec::into_iter);
             Ok(if is_pair_of(datatype, DatatypeMessage::f32_type()) {
                 Some(narrow()?.map(|z| Complex32::new(z.re, z.im)).collect())

@@ -1,7 +1,7 @@
 //! NumPy `.npy` arrays of real numbers, with any number of axes, in either byte order and either memory order.
 
 use std::fs::File;
-use std::io::{BufReader, Seek};
+use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use ndarray::{ArrayBase, ArrayD, Data, Dimension, IxDyn, ShapeBuilder};
@@ -50,6 +50,12 @@ impl<'a> NpyFile<'a> {
         let file = File::open(path).map_err(unreadable)?;
         let length = file.metadata().map_err(unreadable)?.len();
         let mut reader = BufReader::new(file);
+        // From version 2 the header's length has 32 bits, and the library allocates that much before it reads.
+        if let [0x93, _, _, _, _, _, 2 | 3, _, a, b, c, d, ..] = *reader.fill_buf().map_err(unreadable)?
+            && u64::from(u32::from_le_bytes([a, b, c, d])) > length
+        {
+            return Err(FormatError::invalid(path, "truncated: the header is longer than the file"));
+        }
         let header = Header::from_reader(&mut reader)
             .map_err(|error| FormatError::invalid(path, format!("not a .npy file, or a truncated one: {error}")))?;
         let is_single = match header.type_descriptor.as_string().map(String::as_str) {

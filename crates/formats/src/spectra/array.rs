@@ -106,5 +106,5 @@ fn list<'a>(path: &'a Path, values: &ArrayD<f64>) -> Result<Listing<'a>, FormatE
         })
     };
     let entries = table.rows().into_iter().enumerate().map(entry).collect::<Result<_, _>>()?;
-    Ok(Listing { place: "row", ..Listing::new(path, has_times.then_some(TimeKind::Minutes), entries) })
+    Ok(Listing { place: "row", kind: has_times.then_some(TimeKind::Minutes), ..Listing::new(path, None, entries) })
 }

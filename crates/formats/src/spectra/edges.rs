@@ -37,5 +37,5 @@ pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
         })
     };
     let entries = weights.into_iter().enumerate().map(entry).collect::<Result<_, FormatError>>()?;
-    Ok(Listing::new(table.path(), Some(times.kind), entries))
+    Ok(Listing::new(table.path(), Some(&times), entries))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use ndarray::{Array2, Array3};
 use spinflip_radio::spectra::{DEFAULT_REFERENCE_MHZ, Grid, MAX_CELLS, Spectra, Template, TimeAxis, TimeKind};
 
-use super::times::TIME_HEADINGS;
+use super::times::{TIME_HEADINGS, Times};
 use crate::FormatError;
 
 /// A grid with more than this many cells for each listed one is taken for a misread file.
@@ -30,6 +30,7 @@ pub(super) struct Listing<'a> {
     pub place: &'static str,
     /// `None` where the file has no times.
     pub kind: Option<TimeKind>,
+    pub by_clock: bool,
     pub entries: Vec<Entry>,
     pub regions: usize,
     pub reference_mhz: f64,
@@ -44,8 +45,19 @@ struct Placed {
 
 impl<'a> Listing<'a> {
     /// A listing of one region from a text file.
-    pub fn new(path: &'a Path, kind: Option<TimeKind>, entries: Vec<Entry>) -> Self {
-        Self { path, place: "line", kind, entries, regions: 1, reference_mhz: DEFAULT_REFERENCE_MHZ, map_indices: None }
+    pub fn new(path: &'a Path, times: Option<&Times>, entries: Vec<Entry>) -> Self {
+        let (kind, by_clock) = (times.map(|times| times.kind), times.is_some_and(|times| times.by_clock));
+        let reference_mhz = DEFAULT_REFERENCE_MHZ;
+        Self { path, place: "line", kind, by_clock, entries, regions: 1, reference_mhz, map_indices: None }
+    }
+
+    /// Counts undated times of day from the first. Midnight in an unknown zone says nothing of where the sky stood.
+    pub fn with_clock_from_zero(mut self) -> Self {
+        if self.by_clock {
+            let first = self.entries.iter().map(|entry| entry.time).fold(f64::INFINITY, f64::min);
+            self.entries.iter_mut().for_each(|entry| entry.time -= first);
+        }
+        self
     }
 
     pub fn into_spectra(self) -> Result<Spectra, FormatError> {

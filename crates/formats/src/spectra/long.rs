@@ -33,7 +33,7 @@ pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
             });
         }
     }
-    let mut listing = Listing::new(table.path(), times.map(|times| times.kind), entries);
+    let mut listing = Listing::new(table.path(), times.as_ref(), entries);
     listing.regions = region_count.max(values.len());
     if let Some(column) = table.find(&["reference_mhz"])? {
         listing.reference_mhz = one_value_each(table, column, &[], 1)?[0];

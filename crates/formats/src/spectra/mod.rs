@@ -33,8 +33,13 @@ use crate::table::Table;
 use listing::Listing;
 
 /// Reads spectra in any of the module's layouts. Cells that are absent or empty are flagged.
+///
+/// Undated times of day become minutes since the first; [`read_with_template`] matches them to a template's clock.
 pub fn read_spectra(path: &Path) -> Result<Spectra, FormatError> {
-    spectra_with_axes(path, None)
+    if is_npy(path) {
+        return array::read_spectra(path, None);
+    }
+    list(&Table::read(path)?)?.with_clock_from_zero().into_spectra()
 }
 
 /// Reads a template of one region or several, and cuts it to the grid of the data that it will be fitted to.
@@ -83,7 +88,7 @@ fn template_with_axes(path: &Path, lent: Option<&Grid>) -> Result<Template, Form
 }
 
 fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    crate::has_ending(path, &[".npy"])
 }
 
 fn list(table: &Table) -> Result<Listing<'_>, FormatError> {

@@ -63,7 +63,7 @@ fn times_are_unwrapped_however_they_are_spelt() {
     ] {
         assert_eq!(times(heading, &cells), (kind, steps.clone()), "{heading}");
     }
-    assert_eq!(times("time", &["23:30", "00:00"]).1, [1410.0, 1440.0]);
+    assert_eq!(times("time", &["23:30", "00:00"]).1, [0.0, 30.0]);
     assert_eq!(times("night,lst_h", &["1,23", "1,1", "3,23", "3,1"]).1, [0.0, 120.0, 2880.0, 3000.0]);
     assert_eq!(times("night,time_min", &["1,0", "2,0", "2,15"]).1, [0.0, 1440.0, 1455.0]);
     assert_eq!(times("night,time_min", &["1,0", "2,1440"]).1, [0.0, 1440.0]);
@@ -187,4 +187,15 @@ proptest! {
             prop_assert!(spectra.temperature_k().iter().all(|value| value.is_finite()));
         }
     }
+}
+
+#[test]
+fn a_clock_counts_from_its_first_time_unless_a_template_shares_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let [data, template] = ["data.csv", "template.csv"].map(|name| folder.path().join(name));
+    std::fs::write(&data, "time,50 MHz,51 MHz\n23:30,1,2\n00:00,3,4\n00:30,5,6\n").unwrap();
+    std::fs::write(&template, "time,50 MHz,51 MHz\n23:00,9,9\n23:30,1,2\n00:00,3,4\n00:30,5,6\n").unwrap();
+    assert_eq!(read_spectra(&data).unwrap().times().values(), [0.0, 30.0, 60.0]);
+    let (spectra, template) = read_with_template(&data, &template).unwrap();
+    assert_eq!(template.total_k(), spectra.temperature_k());
 }

@@ -84,6 +84,8 @@ impl Spelling {
 
 /// A time for each row, unwrapped so that later is larger.
 pub(super) struct Times {
+    /// Whether they are undated times of day, in minutes since midnight.
+    pub by_clock: bool,
     pub kind: TimeKind,
     pub values: Vec<f64>,
 }
@@ -104,9 +106,9 @@ pub(super) fn find(table: &Table, taken: &[usize]) -> Result<Option<Times>, Form
             let times = read_column(table, column, spelling)?;
             unwrap(&times, days.as_ref())
         }
-        (None, Some(Days { dated: true, values })) => Times { kind: TimeKind::Mjd, values },
+        (None, Some(Days { dated: true, values })) => Times { kind: TimeKind::Mjd, values, by_clock: false },
         (None, Some(days)) => {
-            Times { kind: TimeKind::Minutes, values: days.values.iter().map(|d| d * 1440.0).collect() }
+            Times { kind: TimeKind::Minutes, values: days.values.iter().map(|d| d * 1440.0).collect(), by_clock: false }
         }
         (None, None) => return Ok(None),
     };
@@ -163,7 +165,7 @@ pub(super) fn unwrap(times: &[Time], days: Option<&Days>) -> Times {
     let (kind, per_day) = match (times[0], days) {
         (Time::OfDay(_), Some(Days { dated: true, values: days })) => {
             let values = values.iter().zip(days).map(|(hours, day)| day + hours / 24.0).collect();
-            return Times { kind: TimeKind::Mjd, values };
+            return Times { kind: TimeKind::Mjd, values, by_clock: false };
         }
         (Time::OfDay(_), _) => {
             unwrap_hours(&mut values);
@@ -181,7 +183,7 @@ pub(super) fn unwrap(times: &[Time], days: Option<&Days>) -> Times {
         let first = extent(&days.values).0;
         values.iter_mut().zip(&days.values).for_each(|(value, day)| *value += (day - first).round() * per_day);
     }
-    Times { kind, values }
+    Times { kind, values, by_clock: matches!(times[0], Time::OfDay(_)) }
 }
 
 fn extent(values: &[f64]) -> (f64, f64) {

@@ -64,7 +64,7 @@ pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
             });
         }
     }
-    Ok(Listing::new(table.path(), Some(times.kind), entries))
+    Ok(Listing::new(table.path(), Some(&times), entries))
 }
 
 fn is_time(heading: &Column) -> bool {

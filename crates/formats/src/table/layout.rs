@@ -57,7 +57,8 @@ pub(super) fn find(
     };
     // Joined files repeat their header.
     let repeats_heading = |record| (top..start).any(|above| records.cells(above).eq(records.cells(record)));
-    let rows: Vec<usize> = (start..records.len()).filter(|&record| !repeats_heading(record)).collect();
+    let mut rows: Vec<usize> = (start..records.len()).filter(|&record| !repeats_heading(record)).collect();
+    while rows.pop_if(|row| is_summary(records.cell(*row, 0))).is_some() {}
     if rows.is_empty() {
         return Err(no_data());
     }
@@ -147,6 +148,12 @@ impl Body {
     }
 }
 
+/// A spreadsheet's row of totals would pass for one more source or station.
+fn is_summary(first_cell: &str) -> bool {
+    let word = first_cell.trim_end_matches(':');
+    ["total", "totals", "grand total", "sum", "mean", "average"].iter().any(|known| word.eq_ignore_ascii_case(known))
+}
+
 fn is_word(cell: &str) -> bool {
     number::read(cell, DecimalMarks::EITHER) == Reading::Text
 }
@@ -161,7 +168,9 @@ fn is_bracketed(cell: &str) -> bool {
 
 fn labelled(name: &str, unit: Option<&str>) -> String {
     match unit.map(|unit| unit.trim_matches(['[', '(', ']', ')', '-', ' '])) {
-        Some(unit) if !unit.is_empty() => format!("{name} [{unit}]"),
+        Some(unit) if !unit.is_empty() && !name.to_lowercase().ends_with(&format!("_{}", unit.to_lowercase())) => {
+            format!("{name} [{unit}]")
+        }
         _ => name.into(),
     }
 }

@@ -1,7 +1,8 @@
 //! The one reader of text tables, and a CSV writer.
 //!
 //! A table may be separated by commas, semicolons, tabs, bars or spaces, and may have decimal commas, comments, a
-//! title, a row of units, empty rows, any line ends and a byte-order mark. Every row has the same number of cells.
+//! title, a row of units, a row of totals, empty rows, any line ends and a byte-order mark. Every row has the same
+//! number of cells.
 
 mod column;
 mod layout;

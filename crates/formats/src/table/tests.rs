@@ -86,6 +86,16 @@ fn rows_that_mix_words_and_numbers_need_no_header() {
 }
 
 #[test]
+fn totals_are_no_data_and_a_unit_is_not_repeated() {
+    let table = parse("name,time_min,flux\n-,min,Jy\na,0,1.5\nb,20,2.5\nTotal:,20,4\nMean,10,2\n").unwrap();
+    assert_eq!(table.numbers(2).unwrap(), [1.5, 2.5]);
+    assert_eq!(
+        table.header().unwrap().iter().map(Column::label).collect::<Vec<_>>(),
+        ["name", "time_min", "flux [Jy]"]
+    );
+}
+
+#[test]
 fn written_text_is_never_a_formula() {
     let mut table = TableWriter::new(["name", "value"]);
     table.row([Cell::from("=1+1, really"), Cell::from(-2.0)]);

@@ -23,7 +23,10 @@ pub(crate) fn first_lines(path: &Path) -> Option<String> {
 fn open(path: &Path) -> Result<Box<dyn Read>, FormatError> {
     let file = File::open(path).map_err(|e| FormatError::read(path, e))?;
     check_size(path, file.metadata().map_err(|e| FormatError::read(path, e))?.len())?;
-    let is_gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    if crate::has_ending(path, &[".xlsx", ".xlsm", ".xls", ".ods", ".numbers"]) {
+        return Err(FormatError::invalid(path, "a workbook is not read; save its sheet as CSV"));
+    }
+    let is_gzip = crate::has_ending(path, &[".gz"]);
     Ok(if is_gzip { Box::new(flate2::read::MultiGzDecoder::new(file)) } else { Box::new(file) })
 }
 

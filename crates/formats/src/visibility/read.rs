@@ -12,7 +12,7 @@ use crate::fits::{FitsFile, is_fits};
 use crate::hdf5::{Hdf5File, is_hdf5};
 #[cfg(feature = "ms")]
 use crate::ms::open as open_measurement_set;
-use crate::{FormatError, uvfits, uvh5};
+use crate::{FormatError, has_ending, uvfits, uvh5};
 
 /// The samples in a block, and so the most channels in a file.
 const BLOCK_SAMPLES: usize = 1 << 20;
@@ -35,20 +35,15 @@ pub(crate) struct Opened {
 
 /// Whether the path is a Measurement Set's: a folder with a `table.dat`, or a name ending in `.ms` or `.ms.tar.gz`.
 pub fn is_measurement_set(path: &Path) -> bool {
-    path.join("table.dat").is_file() || ends_with(path, &[".ms", ".ms.tar.gz"])
+    path.join("table.dat").is_file() || has_ending(path, &[".ms", ".ms.tar.gz"])
 }
 
 /// Whether the path is that of a UVFITS file, a UVH5 file or a Measurement Set, by its name or its content.
 pub fn is_visibility_file(path: &Path) -> bool {
     is_measurement_set(path)
-        || ends_with(path, &[".uvh5", ".uvfits", ".uvfits.gz"])
+        || has_ending(path, &[".uvh5", ".uvfits", ".uvfits.gz"])
         || is_hdf5(path) && Hdf5File::open(path).is_ok_and(|file| file.has_dataset(uvh5::VALUES))
         || is_fits(path) && FitsFile::open(path).is_ok_and(|file| file.groups().is_ok())
-}
-
-fn ends_with(path: &Path, endings: &[&str]) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    endings.iter().any(|ending| name.ends_with(ending))
 }
 
 #[cfg(not(feature = "ms"))]
@@ -75,7 +70,7 @@ impl VisibilityReader {
         path.metadata().map_err(|error| FormatError::read(path, error))?;
         let (format_name, usually_reversed, file) = if is_measurement_set(path) {
             ("Measurement Set", true, open_measurement_set(path)?)
-        } else if is_hdf5(path) || !is_fits(path) && ends_with(path, &[".uvh5"]) {
+        } else if is_hdf5(path) || !is_fits(path) && has_ending(path, &[".uvh5"]) {
             ("UVH5", false, uvh5::open(path)?)
         } else {
             ("UVFITS", true, uvfits::open(path)?)
