@@ -47,6 +47,11 @@ pub fn describe(path: &Path) -> Result<Description> {
     if let Some(found) = DESCRIBERS.iter().find_map(|describe| describe(path).transpose()) {
         return found;
     }
+    if path.is_dir() {
+        return Err(Error::bad_file(path, "the folder is not a run, a Measurement Set or an OSKAR telescope"));
+    } else if spinflip_formats::has_ending(path, &[".json"]) {
+        return Err(Error::bad_file(path, "it is not a whole kernel, mask or source list, or a run's result.json"));
+    }
     let table = Table::read(path)?;
     let names = table.header().map(|header| header.iter().map(|column| column.label()).collect::<Vec<_>>());
     Ok(Description::new("table")

@@ -3,20 +3,23 @@
 use std::path::Path;
 
 use serde_json::Value;
+use spinflip_formats::has_ending;
 use spinflip_gpr::Model;
 
 use super::info::Description;
+use crate::run::{RESULT, interrupted_settings};
 use crate::settings::read_text;
 use crate::{Error, Result};
 
 /// What `spinflip info` says of a file or folder, if it is of one of these kinds.
 pub fn describe(path: &Path) -> Result<Option<Description>> {
-    let has_extension = |wanted: &str| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
-    if path.join("result.json").is_file() {
-        result(&path.join("result.json"), "run folder")
-    } else if path.file_name().is_some_and(|name| name == "result.json") {
+    if path.join(RESULT).is_file() {
+        result(&path.join(RESULT), "run folder")
+    } else if let Some(record) = interrupted_settings(path) {
+        Ok(Some(settings(&record)?.with("kind", "unfinished run").with("settings", record.display().to_string())))
+    } else if path.ends_with(RESULT) {
         result(path, "result")
-    } else if has_extension("toml") {
+    } else if has_ending(path, &[".toml"]) {
         settings(path).map(Some)
     } else {
         Ok(None)

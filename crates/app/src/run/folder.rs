@@ -4,12 +4,11 @@
 //! last. So a folder with a `result.json` is whole, and earlier results last until there are new ones to replace them.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader, ErrorKind};
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Mutex;
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::report::{PAGE, RESULT, SETTINGS};
@@ -56,7 +55,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    /// Takes the folder for the run with this [`identity`], on these input files.
+    /// Takes the folder for the run with this identity, on these input files.
     pub fn open(path: &Path, identity: String, inputs: &[PathBuf], mut access: Access) -> Result<Self> {
         let inputs: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         let state = path.join(UNFINISHED);
@@ -171,11 +170,16 @@ pub(super) fn list_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// If shards with this [`identity`] have been merged in the folder, and none has begun anew: whether they converged.
+/// If shards with this identity have been merged in the folder, and none has begun anew: whether they converged.
 pub(super) fn merged(path: &Path, identity: &str) -> Option<bool> {
     let same = fs::read(path.join(MERGED)).is_ok_and(|record| record == identity.as_bytes());
     let finished = same && !path.join(UNFINISHED).join("tasks").exists();
     finished.then(|| earlier_run(path))?.map(|earlier| earlier.converged.unwrap_or(true))
+}
+
+/// The settings of the run that is using the folder, or was interrupted there.
+pub(crate) fn interrupted_settings(path: &Path) -> Option<PathBuf> {
+    Some(path.join(UNFINISHED).join(SETTINGS)).filter(|record| record.is_file())
 }
 
 fn earlier_run(path: &Path) -> Option<Earlier> {
@@ -225,22 +229,6 @@ fn adopt(path: &Path, state: &Path, identity: &str, access: Access) -> Result<bo
     fs::remove_dir_all(&tasks).or_else(ignore(ErrorKind::NotFound)).map_err(Error::writing(&tasks))?;
     refused.file.persist(&record).map_err(|refused| Error::writing(&record)(refused.error))?;
     Ok(false)
-}
-
-/// The settings, followed by the release and a digest of the inputs as comments.
-pub(super) fn identity(settings: &str, inputs: &[PathBuf]) -> Result<String> {
-    let mut digest = Sha256::new();
-    for input in inputs {
-        // A pipe can be read only once, and a folder not at all.
-        if fs::metadata(input).map_err(Error::reading(input))?.is_file() {
-            digest_file(input, &mut digest).map_err(Error::reading(input))?;
-        }
-    }
-    Ok(format!("{settings}\n# release {}\n# inputs {:x}\n", env!("CARGO_PKG_VERSION"), digest.finalize()))
-}
-
-fn digest_file(path: &Path, digest: &mut Sha256) -> io::Result<()> {
-    io::copy(&mut BufReader::with_capacity(1 << 18, File::open(path)?), digest).map(drop)
 }
 
 fn lock_file(path: &Path) -> io::Result<File> {

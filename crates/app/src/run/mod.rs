@@ -1,6 +1,7 @@
 //! One run of a command: its folder, its finished tasks and its report.
 
 mod folder;
+mod identity;
 mod posterior;
 mod report;
 mod slurm;
@@ -14,8 +15,10 @@ use std::time::{Duration, Instant};
 
 use spinflip_tasks::{Monitor, Outcome, Shard, Silent};
 
+pub(crate) use self::folder::interrupted_settings;
 use self::folder::{Access, Folder};
 pub use self::posterior::corner_plot;
+pub(crate) use self::report::RESULT;
 pub use self::report::Report;
 pub use self::stages::{StoredJob, execute_shard, execute_stages};
 pub use self::store::TaskStore;
@@ -90,7 +93,7 @@ fn drive<S: JobSettings>(
     let path = common.out.clone().unwrap_or_else(|| format!("spinflip-{}", S::JOB.replace(' ', "-")).into());
     let settings = config.to_toml()?;
     let inputs: Vec<PathBuf> = config.settings.clone().inputs().into_iter().map(|input| input.clone()).collect();
-    let identity = folder::identity(&settings, if S::RESUMABLE { &inputs } else { &[] })?;
+    let identity = identity::identity(&settings, if S::RESUMABLE { &inputs } else { &[] })?;
     let finish = |text: &str, converged| {
         if !common.quiet {
             terminal::print(text)?;

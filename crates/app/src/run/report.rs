@@ -13,7 +13,7 @@ use spinflip_plot::{Figure, Page};
 use super::folder::list_files;
 use crate::{Error, Result, terminal};
 
-pub(super) const RESULT: &str = "result.json";
+pub(crate) const RESULT: &str = "result.json";
 pub(super) const SETTINGS: &str = "settings.toml";
 pub(super) const PAGE: &str = "report.html";
 const FORMAT: u32 = 1;

@@ -3,6 +3,7 @@
 mod basics;
 mod cluster;
 mod cubes;
+mod faults;
 mod format_1;
 mod global_fit;
 mod global_sky;

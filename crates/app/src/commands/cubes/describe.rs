@@ -4,6 +4,7 @@ use std::path::Path;
 
 use spinflip_formats::cube::read_cube;
 use spinflip_formats::fits::is_fits;
+use spinflip_formats::has_ending;
 use spinflip_formats::hdf5::is_hdf5;
 use spinflip_formats::image::ImageFile;
 
@@ -14,14 +15,12 @@ use crate::commands::info::Description;
 
 /// What `spinflip info` says of a file, if it is of one of these commands' kinds.
 pub fn describe(path: &Path) -> Result<Option<Description>> {
-    let name = path.to_string_lossy().to_lowercase();
-    let ends_with = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    if is_hdf5(path) || ends_with(&[".h5", ".hdf5"]) {
+    if is_hdf5(path) || has_ending(path, &[".h5", ".hdf5"]) {
         cube(path).map(Some)
-    } else if is_fits(path) || ends_with(&[".fits", ".fits.gz"]) {
+    } else if is_fits(path) || has_ending(path, &[".fits", ".fits.gz", ".fz"]) {
         images(path).map(Some)
     } else {
-        let mask = ends_with(&[".json"]).then(|| read_mask(path).ok()).flatten();
+        let mask = has_ending(path, &[".json"]).then(|| read_mask(path).ok()).flatten();
         Ok(mask.map(|mask| {
             Description::new("mask").with("channels", mask.channels.len()).with("cells", 2 * mask.cells.len())
         }))

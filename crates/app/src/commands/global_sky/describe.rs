@@ -6,7 +6,7 @@ use serde_json::json;
 use spinflip_formats::fits::{self, FitsFile};
 use spinflip_formats::spectra::{self, Content};
 use spinflip_formats::table::Table;
-use spinflip_formats::{feko, hdf5, healpix, npy};
+use spinflip_formats::{feko, has_ending, hdf5, healpix, npy};
 use spinflip_radio::sky_map::{PixelOrder, SkyFrame};
 use spinflip_radio::spectra::{Grid, Spectra, Template};
 
@@ -15,10 +15,9 @@ use crate::commands::info::Description;
 
 /// What `spinflip info` says of a file, if it is of one of these kinds.
 pub fn describe(path: &Path) -> Result<Option<Description>> {
-    let name = path.to_string_lossy().to_lowercase();
-    if fits::is_fits(path) || name.ends_with(".fits.gz") {
+    if fits::is_fits(path) || has_ending(path, &[".fits.gz"]) {
         sky_map(path)
-    } else if name.ends_with(".npy") {
+    } else if has_ending(path, &[".npy"]) {
         array(path).map(Some)
     } else if hdf5::is_hdf5(path) {
         Ok(None)

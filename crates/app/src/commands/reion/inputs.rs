@@ -25,7 +25,7 @@ const COLUMNS: [&[&str]; 5] = [
 ];
 
 pub fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
+    spinflip_formats::has_ending(path, &[".npy"])
 }
 
 /// One model for each row. `t_star` may be absent or empty, and other columns are ignored.

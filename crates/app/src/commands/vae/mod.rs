@@ -43,7 +43,7 @@ pub fn read_kernel(path: &Path) -> Result<Vae> {
 
 /// What `spinflip info` says of a file, if it is of one of these commands' kinds.
 pub fn describe(path: &Path) -> Result<Option<Description>> {
-    let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let is_json = spinflip_formats::has_ending(path, &[".json"]);
     if !(is_json && read_text(path)?.contains(&format!("\"{}\"", Vae::FILE_KIND))) {
         return Ok(None);
     }
