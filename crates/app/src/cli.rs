@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, observe, reion, simulate, vae};
+use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, observe, reion, simulate, sources, vae};
 use crate::flags::Common;
 use crate::{Result, terminal};
 
@@ -48,6 +48,8 @@ enum Command {
     Simulate(Box<simulate::SimulateArgs>),
     /// Simulate a whole observation, subtract the sources that are found, and make its cubes
     Observe(Box<observe::ObserveArgs>),
+    /// Find the sources in a restored image
+    Sources(Box<sources::SourcesArgs>),
     #[command(flatten)]
     Cubes(Box<cubes::Command>),
     /// Separate the signal from the foregrounds in a visibility cube
@@ -83,6 +85,7 @@ impl Cli {
             Command::Vae(command) => command.run(),
             Command::Simulate(command) => command.run(),
             Command::Observe(command) => command.run(),
+            Command::Sources(command) => command.run(),
             Command::Cubes(command) => command.run(),
             Command::Gpr(command) => command.run(),
             Command::Completions { shell } => {

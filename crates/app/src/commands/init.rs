@@ -1,7 +1,7 @@
 //! `spinflip init`: a job's defaults as a commented settings file.
 
 use super::demo::DemoSettings;
-use super::{cubes, global_fit, global_sky, gpr, observe, reion, simulate, vae};
+use super::{cubes, global_fit, global_sky, gpr, observe, reion, simulate, sources, vae};
 use crate::settings::{Template, names_job};
 use crate::{Error, Result};
 
@@ -15,6 +15,7 @@ fn templates() -> Vec<Template> {
         vae::JOBS,
         simulate::JOBS,
         observe::JOBS,
+        sources::JOBS,
         cubes::JOBS,
         gpr::JOBS,
     ]

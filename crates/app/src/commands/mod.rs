@@ -11,5 +11,6 @@ pub mod observe;
 pub mod reion;
 mod runs;
 pub mod simulate;
+pub mod sources;
 pub mod vae;
 mod visibilities;

@@ -13,6 +13,7 @@ mod guides;
 mod observe;
 mod reion;
 mod simulate;
+mod sources;
 pub mod support;
 mod vae;
 mod visibilities;

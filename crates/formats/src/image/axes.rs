@@ -80,7 +80,12 @@ impl Planes {
     }
 }
 
-fn frequencies(unit: Hdu, header: &Header, axis: usize, count: usize) -> Result<(Vec<f64>, f64), FormatError> {
+pub(super) fn frequencies(
+    unit: Hdu,
+    header: &Header,
+    axis: usize,
+    count: usize,
+) -> Result<(Vec<f64>, f64), FormatError> {
     let key = |stem: &str| format!("{stem}{axis}");
     let hz = match header.text(&key("CUNIT")).unwrap_or_default().to_lowercase().as_str() {
         "" | "hz" => 1.0,

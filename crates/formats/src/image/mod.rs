@@ -3,10 +3,12 @@
 mod axes;
 mod list;
 mod read;
+mod restored;
 #[cfg(test)]
 mod tests;
 mod write;
 
 pub use list::image_paths;
 pub use read::{ImageFile, read_beam, read_images};
+pub use restored::{Astrometry, RestoredPlane, read_restored};
 pub use write::write_images;

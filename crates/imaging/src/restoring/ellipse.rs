@@ -57,7 +57,7 @@ impl Ellipse {
     }
 
     /// The quadratic form.
-    #[inline]
+    #[inline(always)]
     pub fn at(self, x: f64, y: f64) -> f64 {
         self.xx * x * x + 2.0 * self.xy * x * y + self.yy * y * y
     }

@@ -9,6 +9,24 @@ use super::ellipse::Ellipse;
 /// The squared distance, in standard deviations, past which a Gaussian is below 2e-9 of its peak.
 const NEGLIGIBLE: f64 = 40.0;
 const MAX_STEPS: usize = 60;
+/// A fit ends when a step would gain less than this share of the misfit.
+const LEAST_GAIN: f64 = 1e-4;
+/// How many pixels are worked on at once.
+const BATCH: usize = 32;
+
+type Batch = [f64; BATCH];
+
+/// `exp(−d² / 2)` to 1e-12, as the 64th power of a series, which vectorises.
+#[inline(always)]
+fn profile(distance2: f64) -> f64 {
+    let x = distance2 * (-0.5 / 64.0);
+    let tail = 1.0 / 24.0 + x * (1.0 / 120.0 + x * (1.0 / 720.0 + x * (1.0 / 5040.0)));
+    let mut power = 1.0 + x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x * tail)));
+    for _ in 0..6 {
+        power *= power;
+    }
+    if distance2 < NEGLIGIBLE { power } else { 0.0 }
+}
 
 /// Which of a blob's height, column, row and three numbers of shape a fit may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,8 +68,7 @@ impl Blob {
 
     #[inline]
     pub fn at(&self, x: f64, y: f64) -> f64 {
-        let distance2 = self.distance2(x, y);
-        if distance2 < NEGLIGIBLE { self.height * (-0.5 * distance2).exp() } else { 0.0 }
+        self.height * profile(self.distance2(x, y))
     }
 
     /// The rows and columns of an image that hold every pixel within a squared distance.
@@ -100,29 +117,49 @@ pub(crate) struct Misfit {
 
 impl Misfit {
     pub fn of(samples: &[Sample], blobs: &[Blob]) -> Self {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || Self::summed(samples, blobs),
+        )
+    }
+
+    #[inline(always)]
+    fn summed(samples: &[Sample], blobs: &[Blob]) -> Self {
         let count = blobs.iter().map(|blob| blob.free.parameters().len()).sum();
         let (mut sum, mut curvature, mut slope) = (0.0, vec![0.0; count * count], vec![0.0; count]);
-        let mut gradient = vec![0.0; count + 6];
-        for sample in samples {
-            let (mut residual, mut next) = (sample.value, 0);
-            for blob in blobs {
-                let (dx, dy, p) = (sample.x - blob.x, sample.y - blob.y, blob.precision);
-                let unit = Blob { height: 1.0, ..*blob }.at(sample.x, sample.y);
-                let value = blob.height * unit;
-                residual -= value;
-                let place = [unit, value * (p.xx * dx + p.xy * dy), value * (p.xy * dx + p.yy * dy)];
-                let shape = [-0.5 * value * dx * dx, -value * dx * dy, -0.5 * value * dy * dy];
-                // What is written past this blob's parameters is overwritten by the next, or never read.
-                gradient[next..next + 3].copy_from_slice(if blob.free == Free::Shape { &shape } else { &place });
-                gradient[next + 3..next + 6].copy_from_slice(&shape);
-                next += blob.free.parameters().len();
+        // The derivatives by those parameters that matter to a batch, with their indices.
+        let mut gradients: Vec<(usize, Batch)> = Vec::with_capacity(count);
+        for batch in samples.chunks(BATCH) {
+            let [mut x, mut y, mut residual, mut weight] = [[0.0; BATCH]; 4];
+            for (i, sample) in batch.iter().enumerate() {
+                (x[i], y[i], residual[i], weight[i]) = (sample.x, sample.y, sample.value, sample.weight);
             }
-            sum += sample.weight * residual * residual;
-            for (i, slope) in slope.iter_mut().enumerate() {
-                let weighted = sample.weight * gradient[i];
-                *slope += weighted * residual;
-                let row = &mut curvature[i * count..=i * count + i];
-                row.iter_mut().zip(&gradient).for_each(|(entry, other)| *entry += weighted * other);
+            gradients.clear();
+            let mut first = 0;
+            for blob in blobs {
+                let (p, mut all) = (blob.precision, [[0.0; BATCH]; 6]);
+                for i in 0..BATCH {
+                    let (dx, dy) = (x[i] - blob.x, y[i] - blob.y);
+                    let unit = profile(p.at(dx, dy));
+                    let value = blob.height * unit;
+                    residual[i] -= value;
+                    (all[0][i], all[1][i], all[2][i]) =
+                        (unit, value * (p.xx * dx + p.xy * dy), value * (p.xy * dx + p.yy * dy));
+                    (all[3][i], all[4][i], all[5][i]) =
+                        (-0.5 * value * dx * dx, -value * dx * dy, -0.5 * value * dy * dy);
+                }
+                if batch_dot(&all[0], &weight) > 0.0 {
+                    gradients.extend((first..).zip(all[blob.free.parameters()].iter().copied()));
+                }
+                first += blob.free.parameters().len();
+            }
+            sum += batch_dot(&product(&weight, &residual), &residual);
+            for (place, (row, gradient)) in gradients.iter().enumerate() {
+                let weighted = product(&weight, gradient);
+                slope[*row] += batch_dot(&weighted, &residual);
+                for (column, other) in &gradients[..=place] {
+                    curvature[row * count + column] += batch_dot(&weighted, other);
+                }
             }
         }
         Self { sum, curvature, slope }
@@ -161,6 +198,25 @@ impl Misfit {
     }
 }
 
+#[inline(always)]
+fn product(a: &Batch, b: &Batch) -> Batch {
+    let mut product = *a;
+    product.iter_mut().zip(b).for_each(|(a, b)| *a *= b);
+    product
+}
+
+/// Sums in a fixed order that vectorises.
+#[inline(always)]
+fn batch_dot(a: &Batch, b: &Batch) -> f64 {
+    let mut sums = [0.0; 8];
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]))
+}
+
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
@@ -171,7 +227,7 @@ pub(crate) fn fit(samples: &[Sample], blobs: &mut [Blob], tolerance: f64, allows
     let (mut misfit, mut damping) = (Misfit::of(samples, blobs), 1e-6);
     for _ in 0..MAX_STEPS {
         let Some(step) = misfit.solve(damping, misfit.slope.clone()) else { break };
-        let is_last = dot(&step, &misfit.slope) <= tolerance;
+        let is_last = dot(&step, &misfit.slope) <= tolerance.max(LEAST_GAIN * misfit.sum);
         let mut rest = &step[..];
         let mut take =
             |blob: &Blob| rest.split_off(..blob.free.parameters().len()).expect("a step has every parameter");

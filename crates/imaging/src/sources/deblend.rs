@@ -239,7 +239,12 @@ impl<'a> Deblender<'a> {
                 forms.push(form);
             }
         }
-        if let Some([first, second]) = shaped.and_then(|shaped| halves(&shaped, self.rules)) {
+        // Two points cannot stand for what is resolved both ways, unless they must.
+        let is_thin = |blob: &Blob| {
+            let [long, short] = blob.precision.inverse().plus(-1.0, self.rules.beam).axes().0;
+            self.rules.points_only || short < 0.3 * long.max(self.rules.beam.axes().0[1])
+        };
+        if let Some([first, second]) = shaped.filter(is_thin).and_then(|shaped| halves(&shaped, self.rules)) {
             let form = with(first, &[second]);
             let is_clear = |blob: &Blob| blob.height > self.rules.peak_sigma * self.island.rms_at(blob.x, blob.y);
             if is_clear(&form.0[0]) && form.0.last().is_some_and(is_clear) {

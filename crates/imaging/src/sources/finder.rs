@@ -153,6 +153,9 @@ pub fn find(map: &Map, settings: &FinderSettings, primary: Option<&PrimaryBeam>)
 
     let mut islands: Vec<Vec<Detection>> =
         islands.par_iter().enumerate().map(|(island, blobs)| refine(&image, &rms, blobs, island, &rules)).collect();
+    // An island in the wing of a wide source is gone once that is subtracted.
+    let stands = |detection: &Detection| detection.blob.height >= island_sigma * detection.rms_jy;
+    islands.iter_mut().for_each(|detections| detections.retain(stands));
     if planes.len() > 1 {
         islands.iter_mut().flatten().for_each(|detection| detection.fluxes.clear());
         for (plane, &own_beam) in planes.iter().zip(&beams) {
@@ -166,11 +169,6 @@ pub fn find(map: &Map, settings: &FinderSettings, primary: Option<&PrimaryBeam>)
     Ok(Calibration { wcs: map.wcs, beam, bands, primary, index_prior }.catalogue(&detections))
 }
 
-/// The power of the beam that weights an island's pixels. Shapes and blends are told by their wings, so need them.
-fn weighting(blobs: &[Blob], grain: Grain) -> f64 {
-    if matches!(blobs, [Blob { free: Free::Point, .. }]) { grain.best_power() } else { 0.0 }
-}
-
 /// The last fit of an island's blobs, with every other island subtracted, and its errors.
 pub(super) fn refine(
     residual: &Array2<f64>,
@@ -180,20 +178,25 @@ pub(super) fn refine(
     rules: &Rules,
 ) -> Vec<Detection> {
     let detection = |(index, first): (usize, &Blob)| {
-        let (mut group, mut samples) = surroundings(residual, blobs, index, 0.0);
-        let power = weighting(&group, rules.grain);
-        if power > 0.0 {
-            (group, samples) = surroundings(residual, blobs, index, power);
-        }
         let rms_jy = rms[nearest(first.x, first.y, rms.dim())];
-        // Each member of a blend has its own fit, and they must agree, so only a lone blob moves.
-        let is_alone = group.len() == 1;
-        let allows = |blob: &Blob| is_alone && blob.height > 0.0 && first.distance2(blob.x, blob.y) < 1.0;
-        let misfit = fit(&samples, &mut group, if is_alone { 1e-4 * rms_jy * rms_jy } else { f64::INFINITY }, &allows);
-        let blob = group[0];
-        let ([flux, place], grain) = (errors(&misfit, &blob), rules.grain);
-        let errors = [flux * grain.inflation(power).sqrt(), place * grain.place_inflation(power).sqrt()]
-            .map(|error| error * rms_jy);
+        let refit = |power: f64| {
+            let (mut group, samples) = surroundings(residual, blobs, index, power);
+            // Each member of a blend has its own fit, and they must agree, so only a lone blob moves.
+            let is_alone = group.len() == 1;
+            let allows = |blob: &Blob| is_alone && blob.height > 0.0 && first.distance2(blob.x, blob.y) < 1.0;
+            let tolerance = if is_alone { 1e-4 * rms_jy * rms_jy } else { f64::INFINITY };
+            let misfit = fit(&samples, &mut group, tolerance, &allows);
+            let [flux, place] = errors(&misfit, &group[0]).map(|error| error * rms_jy);
+            let errors =
+                [flux * rules.grain.inflation(power).sqrt(), place * rules.grain.place_inflation(power).sqrt()];
+            (group[0], errors, is_alone)
+        };
+        let (mut blob, mut errors, is_alone) = refit(0.0);
+        // A lone point's place is best told by its core. Its flux is not: CLEAN leaves the core a little too sharp.
+        if is_alone && blob.free == Free::Point {
+            let (core, [_, place], _) = refit(rules.grain.best_power());
+            (blob.x, blob.y, errors[1]) = (core.x, core.y, place);
+        }
         let flux = blob.height * blob.precision.inverse().area() / rules.beam.area();
         Detection { blob, island, rms_jy, errors, fluxes: vec![[flux, flux * errors[0].min(1.0)]] }
     };
@@ -217,10 +220,10 @@ fn measure(
     islands.iter().flatten().for_each(|detection| seen(detection).add_to(&mut image, -1.0));
     islands.par_iter_mut().for_each(|island| {
         let blobs: Vec<Blob> = island.iter().map(seen).collect();
-        let power = weighting(&blobs, rules.grain);
-        for ((detection, blob), [height, error]) in island.iter_mut().zip(&blobs).zip(heights(&image, &blobs, power)) {
+
+        for ((detection, blob), [height, error]) in island.iter_mut().zip(&blobs).zip(heights(&image, &blobs)) {
             let beams = blob.precision.inverse().area() / beam.area();
-            let rms = noise.near(blob.x, blob.y)[1].max(least_noise) * rules.grain.inflation(power).sqrt();
+            let rms = noise.near(blob.x, blob.y)[1].max(least_noise) * rules.grain.inflation(0.0).sqrt();
             detection.fluxes.push([height * beams, error * rms * beams]);
         }
     });

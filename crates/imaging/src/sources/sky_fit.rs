@@ -201,7 +201,7 @@ impl<'a> Fitter<'a> {
             let mut image = &band.residual * gain;
             with_fluxes(&sky.islands, known).for_each(|blob| blob.add_to(&mut image, 1.0));
             islands.iter().flatten().for_each(|blob| blob.add_to(&mut image, -1.0));
-            let measured: Vec<_> = islands.par_iter().map(|blobs| heights(&image, blobs, 0.0)).collect();
+            let measured: Vec<_> = islands.par_iter().map(|blobs| heights(&image, blobs)).collect();
             let mut model = Array2::zeros(image.dim());
             with_fluxes(&islands, &measured).for_each(|blob| draw(&blob, &mut model));
             image.assign(&model);

@@ -7,11 +7,11 @@ use crate::restoring::fit::{Blob, Free, Misfit};
 
 /// The heights of an island's blobs in an image from which they have been subtracted, at fixed places and shapes, each
 /// with its standard error for pixels of variance 1.
-pub(super) fn heights(residual: &Array2<f64>, blobs: &[Blob], power: f64) -> Vec<[f64; 2]> {
+pub(super) fn heights(residual: &Array2<f64>, blobs: &[Blob]) -> Vec<[f64; 2]> {
     let measure = |blob: &Blob| {
         let group: Vec<Blob> =
             neighbours(blobs, blob).into_iter().map(|index| Blob { free: Free::Height, ..blobs[index] }).collect();
-        let mut samples = samples_about(residual, &group, power);
+        let mut samples = samples_about(residual, &group, 0.0);
         restore(&mut samples, &group);
         let misfit = Misfit::of(&samples, &group);
         [blob.height + misfit.step().map_or(0.0, |step| step[0]), misfit.variance(&[1.0]).sqrt()]
