@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(not(feature = "default"), allow(dead_code, reason = "shared helpers serve formats that are left out"))]
 
 #[cfg(feature = "catalogue")]
 pub mod catalogue;
@@ -25,6 +26,8 @@ pub mod lightcone;
 mod ms;
 #[cfg(feature = "npy")]
 pub mod npy;
+#[cfg(feature = "power-spectra")]
+pub mod power_spectra;
 #[cfg(any(feature = "catalogue", feature = "layout"))]
 mod quantity;
 mod recognise;

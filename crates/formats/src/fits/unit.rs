@@ -30,7 +30,7 @@ impl Hdu<'_> {
     }
 
     /// An error about one keyword.
-    pub fn keyword_error(&self, keyword: &str, cause: impl Display) -> FormatError {
+    pub(crate) fn keyword_error(&self, keyword: &str, cause: impl Display) -> FormatError {
         FormatError::invalid_at(&self.file.path, format!("keyword {keyword}"), cause)
     }
 
@@ -55,7 +55,7 @@ impl Hdu<'_> {
     }
 
     /// Whether the image is compressed in tiles, so that it can only be read whole.
-    pub fn is_compressed(&self) -> bool {
+    pub(crate) fn is_compressed(&self) -> bool {
         matches!(self.hdu.info, HduInfo::CompressedImage { .. })
     }
 

@@ -46,7 +46,7 @@ impl Hdf5File {
     }
 
     /// An error about one dataset.
-    pub fn error(&self, dataset: &str, cause: impl Display) -> FormatError {
+    pub(crate) fn error(&self, dataset: &str, cause: impl Display) -> FormatError {
         FormatError::invalid_at(&self.path, format!("dataset {dataset}"), cause)
     }
 

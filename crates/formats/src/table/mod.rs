@@ -26,7 +26,7 @@ use number::{DecimalMarks, Reading};
 use records::Records;
 
 /// The largest text table that is read.
-pub const MAX_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_BYTES: u64 = 1 << 30;
 /// With fewer rows, the last number is too often the shortest by chance.
 const ROWS_TO_JUDGE_BY: usize = 20;
 
@@ -65,7 +65,7 @@ impl Table {
 
     /// Reads a table whose rows may differ in length, unless a [row of headings](Self::header_line) fixes it. The
     /// cells beyond a row's end are empty.
-    pub fn from_ragged_text(path: &Path, text: &str) -> Result<Self, FormatError> {
+    pub(crate) fn from_ragged_text(path: &Path, text: &str) -> Result<Self, FormatError> {
         text::check_size(path, text.len() as u64)?;
         Self::parse(path, text, Widths::Ragged)
     }
@@ -120,12 +120,12 @@ impl Table {
     }
 
     /// The line of the headings, if they are a row of the table and not a comment.
-    pub fn header_line(&self) -> Option<usize> {
+    pub(crate) fn header_line(&self) -> Option<usize> {
         self.header_line
     }
 
     /// The number of cells in a row, up to the last that is not empty.
-    pub fn filled_cells(&self, row: usize) -> usize {
+    pub(crate) fn filled_cells(&self, row: usize) -> usize {
         self.records.filled_width(self.rows[row])
     }
 

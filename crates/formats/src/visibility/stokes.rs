@@ -29,7 +29,7 @@ pub enum Correlation {
 
 impl Correlation {
     /// The correlation with this number in AIPS, UVFITS and UVH5.
-    pub fn from_aips(code: i64) -> Option<Self> {
+    pub(crate) fn from_aips(code: i64) -> Option<Self> {
         use Correlation::{I, LL, LR, Q, RL, RR, U, V, XX, XY, YX, YY};
         match code {
             1..=4 => Some([I, Q, U, V][code as usize - 1]),

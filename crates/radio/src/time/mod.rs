@@ -13,8 +13,8 @@ use sofars::{cal, erst, pnp, ts};
 pub const MJD_ZERO_JD: f64 = 2_400_000.5;
 /// Sidereal hours in one solar hour.
 pub const SIDEREAL_RATE: f64 = 1.002_737_909_35;
-/// 1900 to 2200. A number outside is nearly always another kind of time.
-const MJD_RANGE: std::ops::Range<f64> = 15_020.0..124_593.0;
+/// 1900 to 2100, as far as the Earth's ephemeris goes. A number outside is nearly always another kind of time.
+const MJD_RANGE: std::ops::Range<f64> = 15_020.0..88_069.0;
 
 /// A time that cannot be understood.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -23,8 +23,8 @@ pub enum TimeError {
     /// The text is not a date with its year first.
     #[error("`{0}` is not a UTC time with the year first, such as 2016-09-06T22:09:16 or 2016:250:22:09:16")]
     Spelling(String),
-    /// The date is outside the years 1900 to 2200.
-    #[error("MJD {0} is outside the years 1900 to 2200")]
+    /// The date is outside the years 1900 to 2100.
+    #[error("MJD {0} is outside the years 1900 to 2100")]
     Range(f64),
 }
 

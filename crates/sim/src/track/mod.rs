@@ -72,7 +72,7 @@ impl Track {
         within("track.integration_s", settings.integration_s, 0.001..=DAY_S)?;
         let given = settings.mid_time.unwrap_or(settings.date);
         if [-1.0, 2.0].iter().any(|days| Utc::from_mjd(given.mjd() + days).is_err()) {
-            let expected = "more than two days inside the years 1900 to 2200".into();
+            let expected = "more than two days inside the years 1900 to 2100".into();
             return Err(SimError::Setting { name: "track.date", expected, found: given.to_string() });
         }
 

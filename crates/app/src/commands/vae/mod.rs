@@ -1,7 +1,6 @@
 //! The `vae` commands, and the kernel files that they write.
 
 mod figures;
-mod spectra;
 mod train;
 mod wavenumbers;
 

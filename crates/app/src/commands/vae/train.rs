@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use spinflip_formats::power_spectra::{Spectra, SpectraTable};
 use spinflip_formats::table::TableWriter;
 use spinflip_kernels::vae::{Reconstruction, TrainSettings, Trained, TrainingSet, VaeError, train};
 use spinflip_reion::LEAST_NEUTRAL_FRACTION;
 
 use super::figures;
-use super::spectra::{Spectra, SpectraTable};
 use super::wavenumbers::{Source, Unit};
 use crate::flags::{Common, set};
 use crate::run::{Report, execute};

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use spinflip_formats::power_spectra::SpectraTable;
 use spinflip_formats::table::{Column, Table};
 
-use super::spectra::SpectraTable;
 use crate::{Error, Result};
 
 /// What `spinflip reion spectra` writes beside its spectra.

@@ -3,18 +3,23 @@
 use std::path::Path;
 
 use ndarray::Array2;
-use spinflip_formats::table::{Column, Table};
 
-use crate::Result;
+use crate::FormatError;
+use crate::table::{Column, Table};
 
 /// The table, and which of its columns hold Δ².
+#[derive(Debug)]
 pub struct SpectraTable {
+    /// Every column.
     pub table: Table,
+    /// Those of Δ², in the order of their wavenumbers.
     pub columns: Vec<usize>,
 }
 
 /// The rows to train on.
+#[derive(Clone, Debug)]
 pub struct Spectra {
+    /// `[spectrum, wavenumber]`.
     pub delta2: Array2<f64>,
     /// Each row's line in the file.
     pub lines: Vec<usize>,
@@ -25,7 +30,7 @@ pub struct Spectra {
 impl SpectraTable {
     /// The spectra are in the columns whose names start with `delta2`, or else in those headed by numbers, or else in
     /// all that have a name: an index column has none. Numbered columns go in the order of their numbers.
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path) -> Result<Self, FormatError> {
         let table = Table::read(path)?;
         let kinds: [fn(&Column) -> bool; 3] = [
             |column| after_delta2(column).is_some(),
@@ -53,16 +58,16 @@ impl SpectraTable {
     }
 
     /// One row's numbers in the spectra's columns.
-    pub fn row(&self, row: usize) -> Result<Vec<f64>> {
+    pub fn row(&self, row: usize) -> Result<Vec<f64>, FormatError> {
         let cell = |&column: &usize| match self.table.number(row, column)? {
             value if value < 0.0 => Err(self.table.error(row, column, format!("power cannot be negative: {value}"))),
             value => Ok(value),
         };
-        Ok(self.columns.iter().map(cell).collect::<Result<_, _>>()?)
+        self.columns.iter().map(cell).collect()
     }
 
     /// The rows from `first_row` on, but for those whose `mean_xhi` is below `least_xhi`.
-    pub fn spectra(&self, first_row: usize, least_xhi: f64) -> Result<Spectra> {
+    pub fn spectra(&self, first_row: usize, least_xhi: f64) -> Result<Spectra, FormatError> {
         let xhi = self.table.find(&["mean_xhi"])?;
         let mut spectra = Spectra { delta2: Array2::zeros((0, self.columns.len())), lines: Vec::new(), ionised: 0 };
         for row in first_row..self.table.row_count() {
