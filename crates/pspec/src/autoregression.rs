@@ -4,12 +4,11 @@
 //! Burg's recursion, pooled over many cells, inside expectation-maximisation over the missing channels.
 
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
-use faer::{Mat, Side};
+use faer::{Mat, MatMut, Side};
 use ndarray::{Array1, Array2};
-use pulp::Arch;
 
 use crate::PspecError;
-use crate::variance::row_of;
+use crate::vectors::{add_scaled, row_of, vectorised};
 
 const MAX_ORDER: usize = 24;
 const MAX_ITERATIONS: usize = 300;
@@ -17,6 +16,18 @@ const MAX_ITERATIONS: usize = 300;
 const TOLERANCE: f64 = 2e-4;
 /// White noise of this relative variance is assumed, to keep noiseless data within the reach of rounding errors.
 const FLOOR: f64 = 1e-13;
+/// Columns whose sums stay in registers together.
+const STRIP: usize = 32;
+/// Terms of a filter that are summed side by side.
+const LANES: usize = 8;
+
+/// A prediction filter, with room for zeros after its last coefficient.
+type Filter = [f64; MAX_ORDER + 1 + LANES];
+
+/// The width of an array that holds this many columns. The rest are zeros.
+pub(crate) fn padded(columns: usize) -> usize {
+    columns.next_multiple_of(STRIP)
+}
 
 /// A process fitted to real columns, `[slot, column]`, that all lack the same slots.
 pub(crate) struct Autoregression<'a> {
@@ -30,17 +41,25 @@ pub(crate) struct Autoregression<'a> {
 }
 
 impl<'a> Autoregression<'a> {
-    /// Fits columns that hold 0 in the `gaps`, which ascend.
-    pub fn fit(mut columns: Array2<f64>, gaps: &'a [usize]) -> Result<Self, PspecError> {
-        let (slots, count) = columns.dim();
+    /// Fits `count` [`padded`] columns that hold 0 in the `gaps`, which ascend.
+    pub fn fit(mut columns: Array2<f64>, count: usize, gaps: &'a [usize]) -> Result<Self, PspecError> {
+        let slots = columns.nrows();
         let order = ((slots - gaps.len()) / 3).clamp(1, MAX_ORDER);
-        let moment =
-            |columns: &Array2<f64>, t: usize, d: usize| dot(row_of(columns, t), row_of(columns, t - d)) / count as f64;
-        let mut moments =
-            Array2::from_shape_fn((slots, order + 1), |(t, d)| if d <= t { moment(&columns, t, d) } else { 0.0 });
+        let mut moments = Array2::zeros((slots, order + 1));
+        let band = (0..slots).flat_map(|t| (0..=t.min(order)).map(move |d| [t, d]));
+        let band: Vec<[usize; 2]> = band.collect();
+        measure(&columns, count, &band, &mut moments);
+        let mut gap_of = vec![None; slots];
+        gaps.iter().enumerate().for_each(|(index, &gap)| gap_of[gap] = Some(index));
+        let changing: Vec<_> = band.into_iter().filter(|&[t, d]| gap_of[t].or(gap_of[t - d]).is_some()).collect();
+        let among_gaps: Vec<_> =
+            changing.iter().filter_map(|&[t, d]| Some(([t, d], gap_of[t].zip(gap_of[t - d])?))).collect();
         let (mut iterations, mut last_variance) = (0, f64::INFINITY);
         loop {
-            let (precision, variance) = burg(&moments);
+            let (precision, variance) = vectorised(
+                #[inline(always)]
+                || burg(&moments),
+            );
             let model = Self::new(gaps, precision)?;
             iterations += 1;
             if gaps.is_empty() || (last_variance / variance - 1.0).abs() < TOLERANCE || iterations == MAX_ITERATIONS {
@@ -48,14 +67,8 @@ impl<'a> Autoregression<'a> {
             }
             last_variance = variance;
             model.fill(&mut columns);
-            for (index, &gap) in gaps.iter().enumerate() {
-                // A pair of gaps is met twice.
-                for other in model.near(gap).filter(|other| *other <= gap || gaps.binary_search(other).is_err()) {
-                    let (t, d) = (gap.max(other), gap.abs_diff(other));
-                    let unseen = gaps.binary_search(&other).map_or(0.0, |other| model.gap_covariance[(index, other)]);
-                    moments[[t, d]] = moment(&columns, t, d) + unseen;
-                }
-            }
+            measure(&columns, count, &changing, &mut moments);
+            among_gaps.iter().for_each(|&(place, pair)| moments[place] += model.gap_covariance[pair]);
         }
     }
 
@@ -73,20 +86,42 @@ impl<'a> Autoregression<'a> {
     /// Puts in the gaps their expected values, given the other slots.
     pub fn fill(&self, columns: &mut Array2<f64>) {
         self.gaps.iter().for_each(|&gap| columns.row_mut(gap).fill(0.0));
-        let pulls: Vec<Array1<f64>> = self.gaps.iter().map(|&gap| self.pull(columns, gap)).collect();
-        let mut values = Mat::from_fn(self.gaps.len(), columns.ncols(), |index, column| -pulls[index][column]);
-        self.gap_precision.solve_in_place(&mut values);
-        for (index, &gap) in self.gaps.iter().enumerate() {
-            columns.row_mut(gap).iter_mut().zip(values.row(index).iter()).for_each(|(slot, &value)| *slot = value);
+        let mut values = self.pulls(columns, self.gaps);
+        self.gap_precision.solve_in_place(MatMut::from_row_major_slice_mut(
+            &mut values,
+            self.gaps.len(),
+            columns.ncols(),
+        ));
+        for (values, &gap) in values.chunks(columns.ncols()).zip(self.gaps) {
+            add_scaled(columns.row_mut(gap).into_slice().expect("the rows are contiguous"), -1.0, values);
         }
     }
 
     /// For each filled column, its variance over the model's.
     pub fn scales(&self, columns: &Array2<f64>) -> Array1<f64> {
         let mut sums = Array1::zeros(columns.ncols());
-        for (slot, row) in columns.rows().into_iter().enumerate() {
-            sums += &(self.pull(columns, slot) * row);
-        }
+        let (strips, width) = strips_of(columns);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (strip, sums) in
+                    sums.as_slice_mut().expect("it is new").as_chunks_mut::<STRIP>().0.iter_mut().enumerate()
+                {
+                    for slot in 0..columns.nrows() {
+                        // The band is symmetric, so its lower half counts twice.
+                        let (band, own) = (row_of(&self.precision, slot), &strips[slot * width + strip]);
+                        let mut pull = [0.0; STRIP];
+                        add_scaled(&mut pull, 0.5 * band[0], own);
+                        for d in 1..band.len().min(slot + 1) {
+                            add_scaled(&mut pull, band[d], &strips[(slot - d) * width + strip]);
+                        }
+                        for column in 0..STRIP {
+                            sums[column] += 2.0 * pull[column] * own[column];
+                        }
+                    }
+                }
+            },
+        );
         sums.mapv(|sum: f64| sum.max(0.0) / (columns.nrows() - self.gaps.len()) as f64)
     }
 
@@ -99,21 +134,32 @@ impl<'a> Autoregression<'a> {
         let link = |index: usize| band_entry(&self.precision, slot, self.gaps[index]);
         let through = |a: usize| link(a) * near.clone().map(|b| self.gap_covariance[(a, b)] * link(b)).sum::<f64>();
         let own = self.precision[[slot, 0]];
-        self.pull(columns, slot) / (own - near.clone().map(through).sum::<f64>()).max(FLOOR * own).sqrt()
+        Array1::from(self.pulls(columns, &[slot]))
+            / (own - near.clone().map(through).sum::<f64>()).max(FLOOR * own).sqrt()
     }
 
-    /// One row of the inverse covariance times the columns.
-    fn pull(&self, columns: &Array2<f64>, slot: usize) -> Array1<f64> {
-        let mut sums = vec![0.0; columns.ncols()];
-        Arch::new().dispatch(
+    /// These rows of the inverse covariance times the columns, `[slot][column]`.
+    fn pulls(&self, columns: &Array2<f64>, slots: &[usize]) -> Vec<f64> {
+        let ((strips, width), mut pulls) = (strips_of(columns), Vec::with_capacity(slots.len() * columns.ncols()));
+        let mut entries = Vec::new();
+        vectorised(
             #[inline(always)]
             || {
-                for other in self.near(slot) {
-                    add_scaled(&mut sums, band_entry(&self.precision, slot, other), row_of(columns, other));
+                for &slot in slots {
+                    let near = self.near(slot);
+                    entries.clear();
+                    entries.extend(near.clone().map(|other| band_entry(&self.precision, slot, other)));
+                    for strip in 0..width {
+                        let mut sums = [0.0; STRIP];
+                        for (&entry, other) in entries.iter().zip(near.clone()) {
+                            add_scaled(&mut sums, entry, &strips[other * width + strip]);
+                        }
+                        pulls.extend_from_slice(&sums);
+                    }
                 }
             },
         );
-        sums.into()
+        pulls
     }
 
     /// The slots within the process's order of this one.
@@ -123,29 +169,61 @@ impl<'a> Autoregression<'a> {
     }
 }
 
+/// The columns' values in strips, and the number of strips in a row.
+fn strips_of(columns: &Array2<f64>) -> (&[[f64; STRIP]], usize) {
+    (columns.as_slice().expect("the array is in row-major order").as_chunks().0, columns.ncols() / STRIP)
+}
+
+/// Sets these `[t, d]` of `moments` to the mean of `x[t] x[t − d]` over `count` columns.
+fn measure(columns: &Array2<f64>, count: usize, places: &[[usize; 2]], moments: &mut Array2<f64>) {
+    let ((strips, width), mut parts) = (strips_of(columns), vec![[0.0; LANES]; places.len()]);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (&[t, d], part) in places.iter().zip(&mut parts) {
+                let mut sums = [0.0; STRIP];
+                for (a, b) in strips[t * width..][..width].iter().zip(&strips[(t - d) * width..]) {
+                    for column in 0..STRIP {
+                        sums[column] += a[column] * b[column];
+                    }
+                }
+                for lane in 0..LANES {
+                    part[lane] = (sums[lane] + sums[lane + LANES]) + (sums[lane + 2 * LANES] + sums[lane + 3 * LANES]);
+                }
+            }
+        },
+    );
+    places.iter().zip(parts).for_each(|(&place, part)| moments[place] = part.iter().sum::<f64>() / count as f64);
+}
+
+#[inline(always)]
 fn band_entry(band: &Array2<f64>, a: usize, b: usize) -> f64 {
     band.get([a.max(b), a.abs_diff(b)]).copied().unwrap_or(0.0)
 }
 
 /// From the band of second moments, the band of the inverse covariance and the innovations' variance.
+#[inline(always)]
 fn burg(moments: &Array2<f64>) -> (Array2<f64>, f64) {
     let (slots, width) = moments.dim();
     let floor = (FLOOR * moments.column(0).sum() / slots as f64).max(1e-200);
-    let mut running = Array2::<f64>::zeros((width, slots + 1));
-    for (d, mut sums) in running.rows_mut().into_iter().enumerate() {
-        let (moments, floor) = (moments.column(d), if d == 0 { floor } else { 0.0 });
-        (0..slots).for_each(|t| sums[t + 1] = sums[t] + moments[t] + floor);
+    let stride = slots + 1 + LANES;
+    let (mut running, mut sums) = (vec![0.0; width * stride], vec![0.0; width]);
+    for t in 0..slots {
+        add_scaled(&mut sums, 1.0, row_of(moments, t));
+        sums[0] += floor;
+        running.chunks_exact_mut(stride).zip(&sums).for_each(|(running, &sum)| running[slots - 1 - t] = sum);
     }
     let mut precision = vec![0.0; slots * width];
-    let (mut filter, mut variance) = (vec![1.0], running[[0, slots]] / slots as f64);
+    let (mut filter, mut variance): (Filter, _) = ([0.0; _], sums[0] / slots as f64);
+    filter[0] = 1.0;
     for order in 1..width {
         // Each of the first slots is predicted from those before it.
-        for (i, a) in filter.iter().enumerate() {
-            add_scaled(&mut precision[(order - 1 - i) * width..], a / variance, &filter[i..]);
+        for i in 0..order {
+            add_scaled(&mut precision[(order - 1 - i) * width..], filter[i] / variance, &filter[i..order]);
         }
-        filter.push(0.0);
-        let mirrored: Vec<f64> = filter.iter().rev().copied().collect();
-        let (squares, products) = error_sums(&running, &filter, &mirrored);
+        let mut mirrored = filter;
+        mirrored[..=order].reverse();
+        let (squares, products) = error_sums(&running, slots, order, [&filter, &mirrored]);
         let reflection = (-products / squares.max(floor)).clamp(-1.0, 1.0);
         variance = (squares * (1.0 - reflection * reflection) / (slots - order) as f64).max(floor);
         add_scaled(&mut filter, reflection, &mirrored);
@@ -166,38 +244,23 @@ fn burg(moments: &Array2<f64>) -> (Array2<f64>, f64) {
 }
 
 /// The mean of the summed squares of the forward and the backward prediction errors, and their summed product.
-/// `running[[d, t]]` is the sum of `x[s] x[s − d]` over `s < t`.
-fn error_sums(running: &Array2<f64>, forward: &[f64], backward: &[f64]) -> (f64, f64) {
-    let (order, mut squares, mut products) = (forward.len() - 1, 0.0, 0.0);
-    for d in 0..=order {
-        let sums = row_of(running, d);
-        // The sum over t ≥ order of x[t − i] x[t − i − d], for each i.
-        let moments = sums.iter().rev().zip(sums[..=order].iter().rev()).map(|(all, first)| all - first);
-        let pairs = forward.iter().zip(backward).zip(forward[d..].iter().zip(&backward[d..]));
-        for (moment, ((a, b), (later_a, later_b))) in moments.zip(pairs) {
-            let moment = if d == 0 { 0.5 * moment } else { moment };
-            squares += moment * (a * later_a + b * later_b);
-            products += moment * (a * later_b + b * later_a);
+/// `running[d][i]` is the sum of `x[s] x[s − d]` over all but the last `i` slots.
+#[inline(always)]
+fn error_sums(running: &[f64], slots: usize, order: usize, [forward, backward]: [&Filter; 2]) -> (f64, f64) {
+    let (mut squares, mut products) = ([0.0; LANES], [0.0; LANES]);
+    for (d, sums) in running.chunks_exact(slots + 1 + LANES).enumerate().take(order + 1) {
+        let share = if d == 0 { 0.5 } else { 1.0 };
+        for i in (0..=order - d).step_by(LANES) {
+            let (all, first) = (&sums[i..][..LANES], &sums[slots - order + i..][..LANES]);
+            let (a, b) = (&forward[i..][..LANES], &backward[i..][..LANES]);
+            let (later_a, later_b) = (&forward[i + d..][..LANES], &backward[i + d..][..LANES]);
+            for lane in 0..LANES {
+                // The sum over t ≥ order of x[t − i] x[t − i − d].
+                let moment = share * (all[lane] - first[lane]);
+                squares[lane] += moment * (a[lane] * later_a[lane] + b[lane] * later_b[lane]);
+                products[lane] += moment * (a[lane] * later_b[lane] + b[lane] * later_a[lane]);
+            }
         }
     }
-    (squares, products)
-}
-
-/// Eight sums run side by side, in the same order whatever the vectors' width.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            let ((a, a_rest), (b, b_rest), mut sums) = (a.as_chunks::<8>(), b.as_chunks::<8>(), [0.0; 8]);
-            for (a, b) in a.iter().zip(b) {
-                (0..8).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-            }
-            sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-        },
-    )
-}
-
-#[inline(always)]
-fn add_scaled(sums: &mut [f64], factor: f64, values: &[f64]) {
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += factor * value);
+    (squares.iter().sum(), products.iter().sum())
 }

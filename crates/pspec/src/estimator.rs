@@ -1,16 +1,18 @@
 //! The plan that turns many cubes on one grid into spectra (eqs. 3.1-3.8).
 
 use std::f64::consts::{PI, TAU};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, Zip, aview1};
+use ndarray::{Array2, ArrayView2, Axis, CowArray, Ix2, ShapeBuilder, aview1};
 use num_complex::Complex64;
-use spinflip_fourier::{Bins, ComplexFft};
+use spinflip_fourier::Bins;
 use spinflip_radio::cube::{Cube, Grid};
 
-use crate::binning::Binning;
+use crate::binning::{Rings, Shells, Wavenumbers};
 use crate::select::extent;
+use crate::transform::Transform;
 use crate::variance::{Modes, Neighbours, RowState};
+use crate::vectors::{row_of, weighted_sum};
 use crate::{Cylindrical, Footprint, Geometry, PspecError, Settings, Spherical};
 
 pub(crate) const MK2_PER_K2: f64 = 1e6;
@@ -22,6 +24,7 @@ const MAX_RINGS: f64 = 1000.0;
 ///
 /// A *power* is an array `[delay, cell]` in mK² (Mpc/h)³, corrected for the beam, the image window and the taper. Its
 /// delays are the positive ones of the band's FFT, below Nyquist; each holds the mean of that delay and its negative.
+/// Powers are made in column-major order, which is also the quickest to bin.
 ///
 /// # Panics
 /// Methods that take bare arrays panic if an array's shape is not the one that they state.
@@ -30,23 +33,20 @@ pub struct Estimator {
     pub(crate) grid: Grid,
     geometry: Geometry,
     footprint: Footprint,
-    pub(crate) taper: Vec<f64>,
-    fft: ComplexFft<f64>,
-    /// From the squared transform of a tapered cell, in K², to power.
-    pub(crate) normalisation: f64,
+    pub(crate) transform: Transform,
     k_perp: Vec<f64>,
     k_par: Vec<f64>,
     wedge_slope: f64,
     k_par_limits: RangeInclusive<f64>,
     pub(crate) cell_weights: Vec<f64>,
     k_edges: Bins,
-    k: Vec<f64>,
-    /// Its shares hold each mode's k³ / 2π².
-    shells: Binning,
+    pub(crate) shells: Shells,
     ring_edges: Bins,
-    pub(crate) cell_rings: Vec<Option<usize>>,
     pub(crate) ring_baselines: Vec<f64>,
-    cylinder: Binning,
+    /// The rings at each delay.
+    cylinder: Rings,
+    /// The rings at each slot of the band.
+    pub(crate) annuli: Rings,
     pub(crate) neighbours: Neighbours,
     pub(crate) delay_coupling: Array2<f64>,
 }
@@ -77,43 +77,38 @@ impl Estimator {
         let cell_weights: Vec<f64> = weights.iter().map(|weight| settings.weighting.apply(weight / largest)).collect();
         let wedge_slope = geometry.wedge_slope(settings.wedge_deg);
         let k_par_limits = settings.k_par_min..=settings.k_par_max.unwrap_or(f64::INFINITY);
-        // NaN marks the modes that the cuts leave out: it is in no bin.
-        let k_of_modes = Array2::from_shape_fn((k_par.len(), k_perp.len()), |(delay, cell)| {
-            let (across, along) = (k_perp[cell], k_par[delay]);
-            let is_kept = cell_weights[cell] > 0.0 && kept_k_par(wedge_slope, &k_par_limits, across).contains(&along);
-            if is_kept { (across * across + along * along).sqrt() } else { f64::NAN }
-        });
-        let (k_edges, shells, k) = shells(&k_of_modes, &cell_weights, settings.k_edges.as_ref())?;
+        let kept_delays = |(&k_perp, &weight): (&f64, &f64)| {
+            let kept = kept_k_par(wedge_slope, &k_par_limits, k_perp);
+            let start = k_par.partition_point(|along| along < kept.start());
+            start..if weight > 0.0 { k_par.partition_point(|along| along <= kept.end()).max(start) } else { start }
+        };
+        let kept: Vec<Range<usize>> = k_perp.iter().zip(&cell_weights).map(kept_delays).collect();
+        let modes = Wavenumbers { k_perp: &k_perp, k_par: &k_par, kept: &kept };
+        let (k_edges, shells) = shells(&modes, &cell_weights, settings.k_edges.as_ref())?;
 
         let ring_edges = ring_edges(&grid, settings.ring_width)?;
-        let rings = ring_edges.count();
         let cell_rings: Vec<Option<usize>> = baselines.iter().map(|&baseline| ring_edges.index(baseline)).collect();
-        let ring_baselines = Binning::new(1, &cell_weights, rings, |_, cell| cell_rings[cell])
-            .mean(aview1(&baselines).insert_axis(Axis(0)));
-        let cylinder = Binning::new(k_par.len(), &cell_weights, k_par.len() * rings, |delay, cell| {
-            cell_rings[cell].filter(|_| !k_of_modes[[delay, cell]].is_nan()).map(|ring| delay * rings + ring)
-        });
+        let whole_rings = |rows| Rings::new((ring_edges.count(), rows), &cell_rings, &cell_weights, |_| 0..rows);
         Ok(Self {
-            fft: ComplexFft::over_axes(&[slots, grid.cell_count()], [0]),
+            ring_baselines: whole_rings(1).mean(&aview1(&baselines).insert_axis(Axis(1))).row(0).to_vec(),
+            annuli: whole_rings(slots),
+            cylinder: Rings::new((ring_edges.count(), k_par.len()), &cell_rings, &cell_weights, |cell| {
+                kept[cell].clone()
+            }),
             neighbours: Neighbours::new(&grid, &footprint, &cell_weights, &cell_rings),
             delay_coupling: delay_coupling(&taper, k_par.len()),
+            transform: Transform::new(taper, normalisation),
             grid,
             geometry,
             footprint,
-            taper,
-            normalisation,
             k_perp,
             k_par,
             wedge_slope,
             k_par_limits,
             cell_weights,
             k_edges,
-            k,
             shells,
             ring_edges,
-            cell_rings,
-            ring_baselines,
-            cylinder,
         })
     }
 
@@ -156,25 +151,29 @@ impl Estimator {
 
     /// Each shell's k, as [`Spherical::k`] defines it; NaN for an empty shell.
     pub fn k(&self) -> &[f64] {
-        &self.k
+        &self.shells.k
     }
 
     /// The power of values in kelvin that have no gap: `[slot, cell]` on the [filled](Grid::filled) grid.
     pub fn power(&self, values_k: ArrayView2<Complex64>) -> Array2<f64> {
-        self.fold(&self.transform(values_k.as_standard_layout().into_owned()))
+        assert_eq!(values_k.dim(), (self.grid.slot_count(), self.grid.cell_count()), "the values are on another grid");
+        let values_k = values_k.as_standard_layout();
+        self.transform.power(&(0..values_k.nrows()).map(|slot| row_of(&values_k, slot)).collect()).reversed_axes()
     }
 
     /// The expected power of noise that is independent between channels, from the variance ⟨|V|²⟩ in K² of each
     /// `[slot, cell]` of the filled grid.
     pub fn white_noise_power(&self, variance_k2: ArrayView2<f64>) -> Array2<f64> {
-        let squared: Array1<f64> = self.taper.iter().map(|taper| self.normalisation * taper * taper).collect();
-        let level = squared.dot(&variance_k2);
-        Array2::from_shape_fn((self.k_par.len(), self.k_perp.len()), |(_, cell)| level[cell])
+        let Transform { taper, normalisation, .. } = &self.transform;
+        assert_eq!(variance_k2.dim(), (taper.len(), self.k_perp.len()), "the variance is on another grid");
+        let squared: Vec<f64> = taper.iter().map(|taper| normalisation * taper * taper).collect();
+        let level = weighted_sum(&variance_k2.as_standard_layout(), &squared);
+        Array2::from_shape_fn((self.k_par.len(), self.k_perp.len()).f(), |(_, cell)| level[cell])
     }
 
     /// The power of an isotropic spectrum, given as Δ² in mK² at k in h/Mpc, before any smoothing by the taper.
     pub fn model_power(&self, delta2_mk2: impl Fn(f64) -> f64) -> Array2<f64> {
-        Array2::from_shape_fn((self.k_par.len(), self.k_perp.len()), |(delay, cell)| {
+        Array2::from_shape_fn((self.k_par.len(), self.k_perp.len()).f(), |(delay, cell)| {
             let k = self.k_perp[cell].hypot(self.k_par[delay]);
             2.0 * PI * PI * delta2_mk2(k) / k.powi(3)
         })
@@ -182,37 +181,45 @@ impl Estimator {
 
     /// Each shell's mean Δ² in mK²; NaN for an empty shell.
     pub fn shell_means(&self, power: ArrayView2<f64>) -> Vec<f64> {
-        self.shells.mean(power)
+        self.shells.mean(&self.by_cell(power))
     }
 
     /// The mean power of each `[delay, ring]`; NaN where there is no mode.
     pub fn ring_means(&self, power: ArrayView2<f64>) -> Array2<f64> {
-        self.by_ring(self.cylinder.mean(power))
+        self.cylinder.mean(&self.by_cell(power))
     }
 
     /// The mean and the scatter of the spectra of Gaussian cubes with these expected powers of sky and noise.
     pub fn expected(&self, sky: ArrayView2<f64>, noise: ArrayView2<f64>) -> (Spherical, Cylindrical) {
-        let (total, weights) = (&sky + &noise, aview1(&self.cell_weights));
+        let sky = self.by_cell(sky);
+        let total = self.by_cell(noise).into_owned() + &sky;
         let state = |(sky, total): (&f64, f64)| RowState {
             sky_fraction: if total > 0.0 { (sky / total).clamp(0.0, 1.0) } else { 0.0 },
             coherence: 1.0,
         };
-        let rows: Vec<RowState> = sky.dot(&weights).iter().zip(total.dot(&weights)).map(state).collect();
+        let sum = |power: ArrayView2<f64>| weighted_sum(&power, &self.cell_weights);
+        let rows: Vec<RowState> = sum(sky.view()).iter().zip(sum(total.view())).map(state).collect();
         let modes = Modes {
             powers: [total.view(); 2],
             is_measured: false,
             rows: &rows,
             row_coupling: self.delay_coupling.view(),
         };
-        self.bin(total.view(), &modes)
+        self.bin(total.view(), self.neighbours.shell_errors(&self.shells, &modes), &modes)
     }
 
-    pub(crate) fn bin(&self, power: ArrayView2<f64>, modes: &Modes) -> (Spherical, Cylindrical) {
+    /// Bins a power, `[cell, delay]`, whose shells have these errors.
+    pub(crate) fn bin(
+        &self,
+        power: ArrayView2<f64>,
+        delta2_err_mk2: Vec<f64>,
+        modes: &Modes,
+    ) -> (Spherical, Cylindrical) {
         let spherical = Spherical {
             k_edges: self.k_edges.edges().into(),
-            k: self.k.clone(),
-            delta2_mk2: self.shell_means(power),
-            delta2_err_mk2: self.neighbours.errors(&self.shells, modes),
+            k: self.k().into(),
+            delta2_mk2: self.shells.mean(&power),
+            delta2_err_mk2,
             modes: self.shells.counts.iter().map(|count| 2 * count).collect(),
         };
         let k_perp = |baselines: &[f64]| baselines.iter().map(|&baseline| self.geometry.k_perp(baseline)).collect();
@@ -220,34 +227,17 @@ impl Estimator {
             k_perp_edges: k_perp(self.ring_edges.edges()),
             k_perp: k_perp(&self.ring_baselines),
             k_par: self.k_par.clone(),
-            power: self.ring_means(power),
-            power_err: self.by_ring(self.neighbours.ring_errors(&self.cylinder, modes)),
+            power: self.cylinder.mean(&power),
+            power_err: self.neighbours.ring_errors(&self.cylinder, modes),
         };
         (spherical, cylindrical)
     }
 
-    pub(crate) fn by_ring(&self, values: Vec<f64>) -> Array2<f64> {
-        let rings = self.ring_edges.count();
-        Array2::from_shape_vec((values.len() / rings, rings), values).expect("there is a value for each row and ring")
-    }
-
-    /// The tapered values at every delay of the FFT.
-    pub(crate) fn transform(&self, mut values: Array2<Complex64>) -> Array2<Complex64> {
-        Zip::from(values.rows_mut())
-            .and(&self.taper)
-            .for_each(|mut row, &taper| row.mapv_inplace(|value| taper * value));
-        self.fft.forward(values.as_slice_mut().expect("the array is in row-major order"));
-        values
-    }
-
-    pub(crate) fn fold(&self, delays: &Array2<Complex64>) -> Array2<f64> {
-        let mut power = Array2::zeros((self.k_par.len(), self.k_perp.len()));
-        for (j, row) in (1..).zip(power.rows_mut()) {
-            Zip::from(row).and(delays.row(j)).and(delays.row(delays.nrows() - j)).for_each(|power, ahead, behind| {
-                *power = 0.5 * self.normalisation * (ahead.norm_sqr() + behind.norm_sqr());
-            });
-        }
-        power
+    /// A power as `[cell, delay]`, in row-major order.
+    fn by_cell<'a>(&self, power: ArrayView2<'a, f64>) -> CowArray<'a, f64, Ix2> {
+        assert_eq!(power.dim(), (self.k_par.len(), self.k_perp.len()), "the power is on another grid");
+        let turned = power.reversed_axes();
+        if turned.is_standard_layout() { turned.into() } else { turned.as_standard_layout().into_owned().into() }
     }
 }
 
@@ -255,20 +245,10 @@ fn kept_k_par(wedge_slope: f64, limits: &RangeInclusive<f64>, k_perp: f64) -> Ra
     wedge_slope * k_perp + limits.start()..=*limits.end()
 }
 
-/// The shells' edges, their binning into Δ², and their k.
-fn shells(
-    k_of_modes: &Array2<f64>,
-    cell_weights: &[f64],
-    edges: Option<&Bins>,
-) -> Result<(Bins, Binning, Vec<f64>), PspecError> {
-    let (lowest, highest) = extent(k_of_modes.as_slice().expect("the array is in row-major order"));
-    if lowest > highest {
+/// The shells and their edges.
+fn shells(modes: &Wavenumbers<'_>, cell_weights: &[f64], edges: Option<&Bins>) -> Result<(Bins, Shells), PspecError> {
+    let Some((lowest, highest)) = modes.extent() else {
         return Err(PspecError::NothingLeft("the wedge and k_par cuts leave no mode that has weight".into()));
-    }
-    let bin = |edges: &Bins| {
-        Binning::new(k_of_modes.nrows(), cell_weights, edges.count(), |delay, cell| {
-            edges.index(k_of_modes[[delay, cell]])
-        })
     };
     let edges = match edges {
         Some(edges) => edges.clone(),
@@ -276,20 +256,18 @@ fn shells(
             // Noise grows as k³, so shells above 1 h/Mpc are of use only where the band has little else.
             let top = if lowest < 0.25 { (1.001 * highest).min(1.0) } else { 1.001 * highest };
             let even = Bins::logarithmic(0.999 * lowest, top, DEFAULT_SHELLS)?;
-            let starts = even.edges().iter().zip(bin(&even).counts).filter(|(_, count)| *count > 0);
+            let runs = modes.runs(&even);
+            let starts = even.edges().iter().zip(runs.columns()).filter(|(_, runs)| !runs.iter().all(Range::is_empty));
             Bins::new(starts.map(|(&edge, _)| edge).chain([top]).collect())?
         }
     };
-    let mut shells = bin(&edges);
+    let shells = Shells::new(modes, cell_weights, &edges);
     if shells.counts.iter().all(|&count| count == 0) {
         let cause =
             format!("no mode lies between the k edges: the cube's modes run from {lowest:.3} to {highest:.3} h/Mpc");
         return Err(PspecError::NothingLeft(cause));
     }
-    let cubed = k_of_modes.mapv(|k| if k.is_nan() { 0.0 } else { k.powi(3) });
-    let k = shells.mean(cubed.view()).into_iter().map(f64::cbrt).collect();
-    shells.shares *= &(cubed / (2.0 * PI * PI));
-    Ok((edges, shells, k))
+    Ok((edges, shells))
 }
 
 /// Rings of equal width, in wavelengths, that hold every cell.

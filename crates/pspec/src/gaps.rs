@@ -3,14 +3,14 @@
 //! A transform across gaps spreads the foregrounds over every delay. Here the gaps get their expected values, and the
 //! power gets the expected power of what those values leave unknown, so that neither sky nor noise is lost.
 
-use std::f64::consts::TAU;
-
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2};
 use num_complex::Complex64;
 use rayon::prelude::*;
 use spinflip_radio::cube::Grid;
 
-use crate::autoregression::Autoregression;
+use crate::autoregression::{Autoregression, padded};
+use crate::transform::{Slots, Transform};
+use crate::vectors::row_of;
 use crate::{Estimator, PspecError};
 
 const MAX_GROUPS: usize = 16;
@@ -25,6 +25,7 @@ pub(crate) struct Group<'a> {
     pub cells: Vec<usize>,
     pub process: Autoregression<'a>,
     /// The real and the imaginary part of each cell in turn, times the cell's gain, `[slot, column]`, with gaps filled.
+    /// Columns of zeros may follow.
     pub columns: Array2<f64>,
     /// The square root of each cell's weight, which makes their noise alike.
     gains: Vec<f64>,
@@ -54,66 +55,80 @@ pub(crate) fn fit_groups<'a>(
     let fit = |cells: &[usize]| {
         let gains: Vec<f64> =
             cells.iter().map(|&cell| if cell_weights[cell] > 0.0 { cell_weights[cell].sqrt() } else { 1.0 }).collect();
-        let mut columns = Array2::zeros((grid.slot_count(), 2 * cells.len()));
+        let mut columns = Array2::zeros((grid.slot_count(), padded(2 * cells.len())));
         for (row, &slot) in
             values.rows().into_iter().zip(grid.slots()).filter(|(_, slot)| gaps.binary_search(slot).is_err())
         {
-            for (index, (&cell, gain)) in cells.iter().zip(&gains).enumerate() {
-                (columns[[slot, 2 * index]], columns[[slot, 2 * index + 1]]) =
-                    (gain * row[cell].re, gain * row[cell].im);
+            let (parts, _) = columns.row_mut(slot).into_slice().expect("it is new").as_chunks_mut();
+            for (parts, (&cell, gain)) in parts.iter_mut().zip(cells.iter().zip(&gains)) {
+                *parts = [gain * row[cell].re, gain * row[cell].im];
             }
         }
         let fitted = 2 * cells.len().min(MAX_FITTED_CELLS);
-        let sample =
-            Array2::from_shape_fn((columns.nrows(), fitted), |(slot, i)| columns[[slot, i * columns.ncols() / fitted]]);
-        let process = Autoregression::fit(sample, gaps)?;
+        let mut sample = Array2::zeros((columns.nrows(), padded(fitted)));
+        let chosen: Vec<usize> = (0..fitted).map(|i| i * 2 * cells.len() / fitted).collect();
+        for (slot, row) in sample.rows_mut().into_iter().enumerate() {
+            let all = row_of(&columns, slot);
+            row.into_slice()
+                .expect("it is new")
+                .iter_mut()
+                .zip(&chosen)
+                .for_each(|(value, &column)| *value = all[column]);
+        }
+        let process = Autoregression::fit(sample, fitted, gaps)?;
         process.fill(&mut columns);
         Ok(Group { cells: cells.into(), process, columns, gains })
     };
     cells.par_chunks(size).map(fit).collect()
 }
 
+/// What a cube lacks at its missing slots.
+pub(crate) struct Filling {
+    /// The expected values, `[gap, cell]`.
+    pub values: Array2<Complex64>,
+    /// The power that they leave unknown, `[cell, delay]`.
+    pub unseen: Array2<f64>,
+}
+
 impl Estimator {
-    /// The transform of `values`, `[channel, cell]`, with their gaps filled, and the power that the filling lacks.
-    pub(crate) fn transform_across_gaps(
-        &self,
-        values: ArrayView2<Complex64>,
-        cell_weights: &[f64],
-    ) -> Result<(Array2<Complex64>, Array2<f64>), PspecError> {
-        let (slots, cells) = (self.grid.slot_count(), self.grid.cell_count());
-        let mut unseen = Array2::zeros((self.k_par().len(), cells));
-        let gaps = missing_slots(self.grid.slots(), slots);
-        if gaps.is_empty() {
-            return Ok((self.transform(values.as_standard_layout().into_owned()), unseen));
-        }
-        let mut filled = Array2::zeros((slots, cells));
-        self.grid.slots().iter().zip(values.rows()).for_each(|(&slot, row)| filled.row_mut(slot).assign(&row));
-        for group in fit_groups(&self.grid, values, cell_weights, (0..cells).collect(), &gaps)? {
-            let (power, scales) = (self.gap_power(&group.process, &gaps), group.process.scales(&group.columns));
+    /// The rows of `values`, `[channel, cell]`, with those of `filled` in the gaps.
+    pub(crate) fn slots<'a>(&self, values: &'a ArrayView2<Complex64>, filled: &'a Array2<Complex64>) -> Slots<'a> {
+        let row = |slot: usize| match self.grid.slots().binary_search(&slot) {
+            Ok(channel) => row_of(values, channel),
+            Err(earlier) => row_of(filled, slot - earlier),
+        };
+        (0..self.grid.slot_count()).map(row).collect()
+    }
+
+    /// The filling of `values`, `[channel, cell]`.
+    pub(crate) fn filling(&self, values: ArrayView2<Complex64>, cell_weights: &[f64]) -> Result<Filling, PspecError> {
+        let (gaps, cells) = (missing_slots(self.grid.slots(), self.grid.slot_count()), self.grid.cell_count());
+        let (mut filled, mut unseen) = (Array2::zeros((gaps.len(), cells)), Array2::zeros((cells, self.k_par().len())));
+        let groups = fit_groups(&self.grid, values, cell_weights, (0..cells).collect(), &gaps)?;
+        let spreads = |group: &Group| (self.gap_power(&group.process, &gaps), group.process.scales(&group.columns));
+        for (group, (power, scales)) in groups.iter().zip(groups.par_iter().map(spreads).collect::<Vec<_>>()) {
             for (index, (&cell, gain)) in group.cells.iter().zip(&group.gains).enumerate() {
-                for &gap in &gaps {
-                    filled[[gap, cell]] =
+                for (row, &gap) in gaps.iter().enumerate() {
+                    filled[[row, cell]] =
                         Complex64::new(group.columns[[gap, 2 * index]], group.columns[[gap, 2 * index + 1]]) / gain;
                 }
                 let scale = (scales[2 * index] + scales[2 * index + 1]) / (gain * gain);
-                unseen.index_axis_mut(Axis(1), cell).scaled_add(scale, &power);
+                unseen.row_mut(cell).scaled_add(scale, &power);
             }
         }
-        Ok((self.transform(filled), unseen))
+        Ok(Filling { values: filled, unseen })
     }
 
     /// At each delay, the power of one real column's uncertainty in the gaps.
     fn gap_power(&self, process: &Autoregression, gaps: &[usize]) -> Array1<f64> {
-        let slots = self.grid.slot_count();
+        let (slots, Transform { taper, normalisation, .. }) = (self.grid.slot_count(), &self.transform);
         let mut by_lag = vec![0.0; slots];
         for (a, &first) in gaps.iter().enumerate() {
             for (b, &second) in gaps.iter().enumerate() {
-                by_lag[first.abs_diff(second)] +=
-                    self.taper[first] * self.taper[second] * process.gap_covariance[(a, b)];
+                by_lag[first.abs_diff(second)] += taper[first] * taper[second] * process.gap_covariance[(a, b)];
             }
         }
-        let cosines: Vec<f64> = (0..slots).map(|step| (TAU * step as f64 / slots as f64).cos()).collect();
-        let power = |j: usize| by_lag.iter().enumerate().map(|(lag, sum)| sum * cosines[j * lag % slots]).sum::<f64>();
-        (1..=self.k_par().len()).map(|j| self.normalisation * power(j).max(0.0)).collect()
+        let by_delay = self.transform.untapered(&by_lag);
+        (1..=self.k_par().len()).map(|j| normalisation * by_delay[j].re.max(0.0)).collect()
     }
 }

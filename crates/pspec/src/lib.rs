@@ -20,8 +20,10 @@ mod settings;
 mod spectra;
 #[cfg(test)]
 mod tests;
+mod transform;
 mod trim;
 mod variance;
+mod vectors;
 
 pub use error::{PspecError, check_range};
 pub use estimator::Estimator;

@@ -2,14 +2,16 @@
 
 use std::f64::consts::TAU;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, Zip, aview1};
+use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 use num_complex::Complex64;
 use spinflip_radio::cube::Cube;
 
-use crate::binning::Binning;
 use crate::estimator::MK2_PER_K2;
+use crate::gaps::Filling;
+use crate::transform::Products;
 use crate::variance::{Modes, RowState};
-use crate::{Angular, Cylindrical, Estimator, PspecError, Spectra, Spherical};
+use crate::vectors::weighted_sum;
+use crate::{Angular, Estimator, PspecError, Spectra};
 
 /// The delays to each side over which the model for the gaps pools its estimate of the power.
 const GAP_REACH: usize = 3;
@@ -19,101 +21,105 @@ impl Estimator {
     /// Flagged channels are filled from the rest, and the power that the filling lacks is put back.
     pub fn spectra(&self, cube: &Cube) -> Result<Spectra, PspecError> {
         self.grid.check_same(cube.grid())?;
-        let (delays, unseen) = self.transform_across_gaps(cube.data_k(), &cube.cell_weights())?;
-        let power = self.fold(&delays) + &unseen;
-        let (spherical, cylindrical) = self.bin_measured(&power, [&power, &power], &unseen, &[delays]);
-        Ok(Spectra { spherical, cylindrical, angular: self.angular(&[cube.data_k()]) })
+        if !self.has_gaps() {
+            return Ok(self.measure(&[cube], None));
+        }
+        let Filling { values, unseen } = self.filling(cube.data_k(), &cube.cell_weights())?;
+        Ok(self.measure(&[cube], Some(Gaps { filled: &[values], unseen: &[&unseen] })))
     }
 
     /// The real part of the cross spectra of two cubes, to which noise that they do not share adds no bias.
     pub fn cross_spectra(&self, first: &Cube, second: &Cube) -> Result<Spectra, PspecError> {
         self.grid.check_same(first.grid())?;
         self.grid.check_same(second.grid())?;
+        if !self.has_gaps() {
+            return Ok(self.measure(&[first, second], None));
+        }
         // Re(a b*) = |(a + b)/2|² − |(a − b)/2|², and each of those has a model of its own for the gaps.
         let half = |sign: f64| {
             let values = Zip::from(first.data_k()).and(second.data_k()).map_collect(|a, b| 0.5 * (a + sign * b));
-            self.transform_across_gaps(values.view(), &first.cell_weights())
+            self.filling(values.view(), &first.cell_weights())
         };
-        let ((sum, unseen_sum), (difference, unseen_difference)) = (half(1.0)?, half(-1.0)?);
-        let cross = self.fold(&sum) + &unseen_sum - self.fold(&difference) - &unseen_difference;
-        let unseen = unseen_sum + unseen_difference;
-        let delays = [&sum + &difference, sum - difference];
-        let powers = delays.each_ref().map(|delays| self.fold(delays) + &unseen);
-        let (spherical, cylindrical) = self.bin_measured(&cross, powers.each_ref(), &unseen, &delays);
-        Ok(Spectra { spherical, cylindrical, angular: self.angular(&[first.data_k(), second.data_k()]) })
+        let (sum, difference) = (half(1.0)?, half(-1.0)?);
+        let filled = [&sum.values + &difference.values, sum.values - difference.values];
+        let (each, across) = (&sum.unseen + &difference.unseen, sum.unseen - difference.unseen);
+        Ok(self.measure(&[first, second], Some(Gaps { filled: &filled, unseen: &[&each, &each, &across] })))
     }
 
-    fn bin_measured(
-        &self,
-        cross: &Array2<f64>,
-        powers: [&Array2<f64>; 2],
-        unseen: &Array2<f64>,
-        delays: &[Array2<Complex64>],
-    ) -> (Spherical, Cylindrical) {
-        let slots = self.grid.slot_count();
-        let sky_fraction = |row: usize| {
-            self.neighbours
-                .sky_fraction(delays.iter().flat_map(|delays| [delays.row(row + 1), delays.row(slots - 1 - row)]))
-        };
-        let rows = self.row_states(cross, powers, sky_fraction);
-        let weights = aview1(&self.cell_weights);
-        let total = (powers[0].dot(&weights) + powers[1].dot(&weights)) / 2.0;
-        let coupling = coupling_across_gaps(&self.delay_coupling, &(unseen.dot(&weights) / total));
-        let powers = [powers[0].view(), powers[1].view()];
-        self.bin(cross.view(), &Modes { powers, is_measured: true, rows: &rows, row_coupling: coupling.view() })
+    fn has_gaps(&self) -> bool {
+        self.grid.channel_count() < self.grid.slot_count()
     }
 
-    fn row_states(
-        &self,
-        cross: &Array2<f64>,
-        powers: [&Array2<f64>; 2],
-        sky_fraction: impl Fn(usize) -> f64,
-    ) -> Vec<RowState> {
-        let [cross, first, second] = [cross, powers[0], powers[1]].map(|power| power.dot(&aview1(&self.cell_weights)));
-        let state = |row: usize| {
-            let scale = first[row].sqrt() * second[row].sqrt();
-            RowState {
-                sky_fraction: sky_fraction(row),
-                coherence: if scale > 0.0 { (cross[row].abs() / scale).min(1.0) } else { 0.0 },
+    /// The spectra of one cube, or across two.
+    fn measure(&self, cubes: &[&Cube], gaps: Option<Gaps<'_>>) -> Spectra {
+        let (values, nothing) = (cubes.iter().map(|cube| cube.data_k()).collect::<Vec<_>>(), Array2::zeros((0, 0)));
+        let filled = |cube: usize| gaps.as_ref().map_or(&nothing, |gaps| &gaps.filled[cube]);
+        let slots: Vec<_> = (0..cubes.len()).map(|cube| self.slots(&values[cube], filled(cube))).collect();
+        let [by_slot, mut by_delay] = self.transform.products(&slots, &self.neighbours.adjacent);
+
+        let mut coupling = self.delay_coupling.clone();
+        if let Some(Gaps { unseen, .. }) = gaps {
+            by_delay.values.axis_iter_mut(Axis(1)).zip(unseen).for_each(|(mut power, &unseen)| power += unseen);
+            let [first, second] = by_delay.powers().map(|power| self.sum_of_cells(power));
+            coupling = coupling_across_gaps(&coupling, &(2.0 * self.sum_of_cells(unseen[0].view()) / (first + second)));
+        }
+        let rows = self.row_states(&by_delay);
+        let modes = Modes { powers: by_delay.powers(), is_measured: true, rows: &rows, row_coupling: coupling.view() };
+        let (spherical, cylindrical) =
+            self.bin(by_delay.cross(), self.neighbours.shell_errors(&self.shells, &modes), &modes);
+        let angular = self.angular(by_slot.cross(), by_slot.powers(), &self.row_states(&by_slot));
+        Spectra { spherical, cylindrical, angular }
+    }
+
+    fn sum_of_cells(&self, power: ArrayView2<f64>) -> Array1<f64> {
+        weighted_sum(&power, &self.cell_weights).into()
+    }
+
+    fn row_states(&self, products: &Products) -> Vec<RowState> {
+        let mut rows: Vec<_> =
+            products.sky.iter().map(|sums| RowState { sky_fraction: sums.fraction(), coherence: 1.0 }).collect();
+        if products.is_cross() {
+            let [first, second] = products.powers().map(|power| self.sum_of_cells(power).sqrt());
+            for ((row, cross), scale) in rows.iter_mut().zip(self.sum_of_cells(products.cross())).zip(first * second) {
+                row.coherence = if scale > 0.0 { (cross.abs() / scale).min(1.0) } else { 0.0 };
             }
-        };
-        (0..cross.len()).map(state).collect()
+        }
+        rows
     }
 
-    /// Of one cube's values, or across two.
-    fn angular(&self, values: &[ArrayView2<Complex64>]) -> Angular {
-        let powers: Vec<Array2<f64>> = values.iter().map(|values| values.mapv(|value| value.norm_sqr())).collect();
-        let (first, second) = (&powers[0], &powers[powers.len() - 1]);
-        let products = values.get(1).map(|other| Zip::from(values[0]).and(other).map_collect(|a, b| (a * b.conj()).re));
-        let cross = products.as_ref().unwrap_or(first);
-        let sky_fraction = |row| self.neighbours.sky_fraction(values.iter().map(|values| values.row(row)));
-        let rows = self.row_states(cross, [first, second], sky_fraction);
-        let coupling = Array2::ones((rows.len(), 1));
-        let modes = Modes {
-            powers: [first.view(), second.view()],
-            is_measured: true,
-            rows: &rows,
-            row_coupling: coupling.view(),
-        };
-        self.bin_angular(cross.view(), &modes)
-    }
-
-    /// Bins products of values in K², `[channel, cell]`.
-    pub(crate) fn bin_angular(&self, products_k2: ArrayView2<f64>, modes: &Modes) -> Angular {
-        let (freq_hz, rings) = (self.grid.freq_hz(), self.ring_baselines.len());
-        let mut binning =
-            Binning::new(1, &self.cell_weights, rings, |_, cell| self.cell_rings[cell]).repeated(freq_hz.len());
+    /// Bins the products, in K², of values that have these powers. All are `[cell, slot]`.
+    pub(crate) fn angular(
+        &self,
+        products_k2: ArrayView2<f64>,
+        powers: [ArrayView2<f64>; 2],
+        rows: &[RowState],
+    ) -> Angular {
+        let (freq_hz, coupling) = (self.grid.freq_hz(), Array2::ones((rows.len(), 1)));
+        let powers = [powers[0].view(), powers[1].view()];
+        let modes = Modes { powers, is_measured: true, rows, row_coupling: coupling.view() };
         let area = MK2_PER_K2 * self.grid.field().width_rad().powi(2);
-        let scale: Array1<f64> =
+        let scale: Vec<f64> =
             freq_hz.iter().map(|&freq_hz| area / self.footprint().sky_mean_square_at(freq_hz)).collect();
-        binning.shares *= &scale.insert_axis(Axis(1));
+        let of_channels = |by_slot: Array2<f64>| {
+            Array2::from_shape_fn((scale.len(), by_slot.ncols()), |(channel, ring)| {
+                scale[channel] * by_slot[[self.grid.slots()[channel], ring]]
+            })
+        };
         Angular {
             multipole: self.ring_baselines.iter().map(|baseline| TAU * baseline).collect(),
             freq_mhz: freq_hz.iter().map(|freq_hz| freq_hz / 1e6).collect(),
-            power: self.by_ring(binning.mean(products_k2)),
-            power_err: self.by_ring(self.neighbours.ring_errors(&binning, modes)),
+            power: of_channels(self.annuli.mean(&products_k2)),
+            power_err: of_channels(self.neighbours.ring_errors(&self.annuli, &modes)),
         }
     }
+}
+
+/// What the missing channels add to a measurement.
+struct Gaps<'a> {
+    /// Each cube's expected values there, `[gap, cell]`.
+    filled: &'a [Array2<Complex64>],
+    /// The power that each of the [`Products`] still lacks, `[cell, delay]`.
+    unseen: &'a [&'a Array2<f64>],
 }
 
 /// Where the fraction m of a delay's power comes from the model for the gaps, only the rest is measured, and the

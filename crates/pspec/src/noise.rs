@@ -92,20 +92,23 @@ impl Estimator {
         let slots = self.grid.slots();
         let nearest: Vec<usize> =
             (0..self.grid.slot_count()).map(|slot| slots.partition_point(|&present| present < slot)).collect();
-        let power = self.white_noise_power(variance.select(Axis(0), &nearest).view());
+        let variance = variance.select(Axis(0), &nearest);
+        let power = self.white_noise_power(variance.view()).reversed_axes();
 
         // A cell has one level at all delays, from this many independent samples.
-        let squares = ndarray::aview1(&self.taper).pow2();
+        let squares = ndarray::aview1(&self.transform.taper).pow2();
         let samples = squares.sum().powi(2) / squares.pow2().sum() / DIFFERENCES_PER_SAMPLE;
-        let noise_only = |rows: usize| vec![RowState { sky_fraction: 0.0, coherence: 1.0 }; rows];
-        let coupling = Array2::from_elem((power.nrows(), 2 * power.nrows() - 1), samples.max(1.0).recip());
-        let rows = noise_only(power.nrows());
-        let modes = Modes { powers: [power.view(); 2], is_measured: true, rows: &rows, row_coupling: coupling.view() };
-        let (spherical, cylindrical) = self.bin(power.view(), &modes);
-
-        let (rows, coupling) = (noise_only(slots.len()), Array2::ones((slots.len(), 1)));
-        let modes =
-            Modes { powers: [variance.view(); 2], is_measured: true, rows: &rows, row_coupling: coupling.view() };
-        Ok(Spectra { spherical, cylindrical, angular: self.bin_angular(variance.view(), &modes) })
+        let (samples, delays) = (samples.max(1.0), power.ncols());
+        let (rows, coupling) = (vec![RowState::NOISE; nearest.len()], Array2::from_elem((delays, 1), samples.recip()));
+        let modes = Modes {
+            powers: [power.view(); 2],
+            is_measured: true,
+            rows: &rows[..delays],
+            row_coupling: coupling.view(),
+        };
+        let (spherical, cylindrical) =
+            self.bin(power.view(), self.neighbours.level_errors(&self.shells, &power, samples), &modes);
+        let variance = variance.t().as_standard_layout().into_owned();
+        Ok(Spectra { spherical, cylindrical, angular: self.angular(variance.view(), [variance.view(); 2], &rows) })
     }
 }

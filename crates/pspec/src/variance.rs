@@ -4,25 +4,65 @@
 //! of a factor between rows (the taper's, between delays) and one between cells. The latter differs for sky and
 //! noise, so each row has a sky fraction, which is measured from the correlation between adjacent cells.
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Zip, s};
+use std::iter::Sum;
+
+use ndarray::{Array2, ArrayRef2, ArrayView2, s};
 use num_complex::Complex64;
-use pulp::Arch;
 use rayon::prelude::*;
 use spinflip_radio::cube::Grid;
 
 use crate::Footprint;
-use crate::binning::Binning;
+use crate::binning::{Rings, Shells, overlap};
+use crate::transform::real_product;
+use crate::vectors::{row_of, vectorised};
 
 /// Cells in one parallel task. It is fixed so that sums do not depend on the threads.
-const TASK_CELLS: usize = 256;
+const TASK_CELLS: usize = 1024;
+/// Delays whose sums stay in registers together.
+const STRIP: usize = 16;
 
-/// The cells that are one step apart in u, or in v.
+/// One cell's terms in the least-squares mixture of the sky's and the noise's correlation between adjacent cells.
 #[derive(Clone, Debug)]
-struct Adjacent {
-    /// Their correlation, of sky and of noise.
-    correlation: [Complex64; 2],
-    /// Two cells and their weight.
-    pairs: Vec<(u32, u32, f64)>,
+pub(crate) struct Adjacent {
+    /// The cells one step on in u and in v; itself where there is none.
+    pub cells: [usize; 2],
+    /// The factor on its product with each.
+    products: [Complex64; 2],
+    /// The factors on its own power.
+    power: SkySums,
+}
+
+impl Adjacent {
+    /// Adds the terms of each row of the cell's values.
+    #[inline(always)]
+    pub fn add(&self, own: &[Complex64], others: [&[Complex64]; 2], seen: &mut [f64], if_all_sky: &mut [f64]) {
+        let ([u, v], power, rows) = (self.products, self.power, own.len());
+        let (along_u, along_v) = (&others[0][..rows], &others[1][..rows]);
+        for (row, (seen, if_all_sky)) in seen[..rows].iter_mut().zip(&mut if_all_sky[..rows]).enumerate() {
+            let squared = own[row].norm_sqr();
+            *seen += real_product(own[row], u * along_u[row] + v * along_v[row]) + power.seen * squared;
+            *if_all_sky += power.if_all_sky * squared;
+        }
+    }
+}
+
+/// How far the correlation between adjacent cells lies from the noise's, and how far the sky's would.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SkySums {
+    pub seen: f64,
+    pub if_all_sky: f64,
+}
+
+impl SkySums {
+    pub fn fraction(self) -> f64 {
+        if self.if_all_sky > 0.0 { (self.seen / self.if_all_sky).clamp(0.0, 1.0) } else { 0.0 }
+    }
+}
+
+impl Sum for SkySums {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |a, b| Self { seen: a.seen + b.seen, if_all_sky: a.if_all_sky + b.if_all_sky })
+    }
 }
 
 /// Which cells of a half plane are correlated, directly or through a twin across the plane's edge.
@@ -34,7 +74,7 @@ pub(crate) struct Neighbours {
     lists: Vec<Vec<[u32; 2]>>,
     /// Those of them that lie in the same ring.
     in_ring: Vec<Vec<[u32; 2]>>,
-    adjacent: [Adjacent; 2],
+    pub adjacent: Vec<Adjacent>,
 }
 
 /// What is known of the modes of one row.
@@ -46,9 +86,14 @@ pub(crate) struct RowState {
     pub coherence: f64,
 }
 
+impl RowState {
+    /// Noise alone, in a cube with itself.
+    pub const NOISE: Self = Self { sky_fraction: 0.0, coherence: 1.0 };
+}
+
 /// The modes whose binned power's variance is wanted.
 pub(crate) struct Modes<'a> {
-    /// The powers of the two cubes that are multiplied, `[row, cell]`.
+    /// The powers of the two cubes that are multiplied, `[cell, row]`.
     pub powers: [ArrayView2<'a, f64>; 2],
     /// Whether the powers are measured, so that their products hold the covariance once more than expected ones do.
     pub is_measured: bool,
@@ -72,13 +117,20 @@ impl Neighbours {
             offsets.iter().zip(0..).filter_map(neighbour).filter(|&[other, _]| other >= cell).collect()
         };
         let correlation = |offset: [i32; 2]| [footprint.sky_correlation(offset), footprint.noise_correlation(offset)];
-        let adjacent = [[1, 0], [0, 1]].map(|[di, dj]| {
-            let pair = |(&[i, j], cell): (&[i32; 2], u32)| {
-                let other = cell_at(i + di, j + dj)?;
-                Some((cell, other, cell_weights[cell as usize].min(cell_weights[other as usize])))
-            };
-            Adjacent { correlation: correlation([di, dj]), pairs: lattice.iter().zip(0..).filter_map(pair).collect() }
-        });
+        let alone = |cell| Adjacent { cells: [cell; 2], products: [Complex64::ZERO; 2], power: SkySums::default() };
+        let mut adjacent: Vec<Adjacent> = (0..lattice.len()).map(alone).collect();
+        for (axis, [di, dj]) in [[1, 0], [0, 1]].into_iter().enumerate() {
+            let [sky, noise] = correlation([di, dj]);
+            for (cell, &[i, j]) in lattice.iter().enumerate() {
+                let Some(other) = cell_at(i + di, j + dj).map(|other| other as usize) else { continue };
+                let factor = cell_weights[cell].min(cell_weights[other]) * (sky - noise).conj();
+                (adjacent[cell].cells[axis], adjacent[cell].products[axis]) = (other, factor);
+                for end in [cell, other] {
+                    adjacent[end].power.seen -= 0.5 * (factor * noise).re;
+                    adjacent[end].power.if_all_sky += 0.5 * (factor * (sky - noise)).re;
+                }
+            }
+        }
         let correlations = offsets.iter().copied().map(correlation).collect();
         let lists: Vec<Vec<[u32; 2]>> = lattice.iter().zip(0..).map(list_of).collect();
         let in_ring = (lists.iter().zip(cell_rings))
@@ -89,118 +141,171 @@ impl Neighbours {
         Self { correlations, lists, in_ring, adjacent }
     }
 
-    /// The least-squares mixture of the sky's and the noise's correlation that adjacent cells of `rows` show.
-    pub fn sky_fraction<'a>(&self, rows: impl Iterator<Item = ArrayView1<'a, Complex64>>) -> f64 {
-        let (mut seen, mut if_all_sky) = (0.0, 0.0);
-        for row in rows {
-            let row = row.to_slice().expect("the array is in row-major order");
-            for Adjacent { correlation: [sky, noise], pairs } in &self.adjacent {
-                // Both parts of each product have a sum of their own, so that they pair up in vectors.
-                let [mut along, mut across, mut squares] = [[0.0; 2]; 3];
-                for &(cell, other, weight) in pairs {
-                    let [here, there] = [cell, other].map(|at| [row[at as usize].re, row[at as usize].im]);
-                    for part in 0..2 {
-                        along[part] += weight * here[part] * there[part];
-                        across[part] += weight * here[part] * there[1 - part];
-                        squares[part] += weight * (here[part] * here[part] + there[part] * there[part]);
-                    }
-                }
-                let (product, power) =
-                    (Complex64::new(along[0] + along[1], across[0] - across[1]), squares[0].midpoint(squares[1]));
-                seen += ((sky - noise).conj() * (product - noise * power)).re;
-                if_all_sky += (sky - noise).norm_sqr() * power;
-            }
+    /// The standard deviation of each shell's mean.
+    pub fn shell_errors(&self, shells: &Shells, modes: &Modes) -> Vec<f64> {
+        let terms = Terms::new(self, shells, modes);
+        let variances = self.sum_over_cells(
+            (shells.counts.len(), terms.strips * STRIP),
+            #[inline(always)]
+            |cell, variances, sums| {
+                terms.sum(cell, &self.lists[cell], sums);
+                sums.iter_mut().zip(row_of(&modes.powers[0], cell)).for_each(|(sum, power)| *sum *= power);
+                shells.add_cell(cell, sums, variances);
+            },
+        );
+        shells.blank_empty(variances.into_iter().map(f64::sqrt))
+    }
+
+    /// The same for white noise whose level in each cell, `power`, is estimated from this many samples.
+    pub fn level_errors(&self, shells: &Shells, power: &ArrayRef2<f64>, samples: f64) -> Vec<f64> {
+        let bins = shells.counts.len();
+        let mut parts = vec![0.0; power.nrows() * bins];
+        for (cell, part) in parts.chunks_mut(bins).enumerate() {
+            shells.add_cell(cell, row_of(power, cell), part);
         }
-        if if_all_sky > 0.0 { (seen / if_all_sky).clamp(0.0, 1.0) } else { 0.0 }
+        let parts = ArrayView2::from_shape((power.nrows(), bins), &parts).expect("each cell has a part in each bin");
+        let rows = vec![RowState::NOISE; bins];
+        let coupling = Array2::from_elem((bins, 1), samples.recip());
+        let modes = Modes { powers: [parts; 2], is_measured: true, rows: &rows, row_coupling: coupling.view() };
+        let all = vec![(0, 1.0, 0..bins); power.nrows()];
+        shells.blank_empty(self.row_errors(&self.lists, &all, 1, &modes))
     }
 
-    /// The standard deviation of each bin's mean.
-    pub fn errors(&self, binning: &Binning, modes: &Modes) -> Vec<f64> {
-        self.errors_over(&self.lists, modes.row_coupling, binning, modes)
+    /// The standard deviation of the mean of each `[row, ring]`. Cells of other rings, and other rows, add nothing.
+    pub fn ring_errors(&self, rings: &Rings, modes: &Modes) -> Array2<f64> {
+        rings.over_totals(&self.row_errors(&self.in_ring, &rings.cells, rings.totals.nrows(), modes))
     }
 
-    /// The same for bins that each lie in one ring and one row, so that other neighbours add nothing.
-    pub fn ring_errors(&self, binning: &Binning, modes: &Modes) -> Vec<f64> {
-        let own = modes.row_coupling.ncols() / 2;
-        self.errors_over(&self.in_ring, modes.row_coupling.slice(s![.., own..=own]), binning, modes)
-    }
-
-    fn errors_over(
+    /// The standard deviation of the weighted sum in each `[ring, row]`, for `cells` as [`Rings`] has them.
+    fn row_errors(
         &self,
         lists: &[Vec<[u32; 2]>],
-        coupling: ArrayView2<f64>,
-        binning: &Binning,
+        cells: &[(usize, f64, std::ops::Range<usize>)],
+        rings: usize,
         modes: &Modes,
     ) -> Vec<f64> {
-        let (rows, reach) = (binning.used_rows, coupling.ncols() / 2);
-        let coupling = coupling.slice(s![..rows, ..]);
-        let factors: Vec<_> = self.correlations.iter().map(|&pair| covariance_factors(pair, coupling, modes)).collect();
-        // Rows run fastest here, with a margin of empty ones at both ends, so that the inner loop is a plain one.
-        let (used, inner) = (s![..rows, ..], s![.., reach..reach + rows]);
-        let mut bins = Array2::from_elem((lists.len(), rows + 2 * reach), -1.0);
-        let mut shared = Array2::zeros(bins.dim());
-        bins.slice_mut(inner).zip_mut_with(&binning.bins.slice(used).t(), |place, &bin| *place = f64::from(bin));
-        Zip::from(shared.slice_mut(inner))
-            .and(binning.shares.slice(used).t())
-            .and(modes.powers[1].slice(used).t())
-            .for_each(|place, share, power| *place = share * power);
-
-        let terms = Terms { bins, shared, factors };
-        let task = |(index, lists): (usize, &[Vec<[u32; 2]>])| {
-            let (mut variances, mut sums) = (vec![0.0; binning.counts.len() + 1], vec![0.0; rows]);
-            for (cell, list) in (index * TASK_CELLS..).zip(lists) {
-                Arch::new().dispatch(
-                    #[inline(always)]
-                    || terms.sum(cell, list, &mut sums),
-                );
-                let (shares, powers) = (binning.shares.column(cell), modes.powers[0].column(cell));
-                for (row, (sum, &bin)) in sums.iter().zip(&row_of(&terms.bins, cell)[reach..]).enumerate() {
-                    variances[bin as usize] += shares[row] * powers[row] * sum;
+        let (rows, own) = (modes.rows.len(), modes.row_coupling.ncols() / 2);
+        let factors = self.factors(modes.row_coupling.slice(s![.., own..=own]), modes);
+        let variances = self.sum_over_cells(
+            (rings * rows, 0),
+            #[inline(always)]
+            |cell, variances, _| {
+                let ((ring, weight, kept), here) = (&cells[cell], row_of(&modes.powers[0], cell));
+                for &[other, offset] in &lists[cell] {
+                    let (_, other_weight, other_kept) = &cells[other as usize];
+                    let (both, scale) = (overlap(kept, other_kept), multiplicity(cell, other) * weight * other_weight);
+                    let there = &row_of(&modes.powers[1], other as usize)[both.clone()];
+                    let terms =
+                        here[both.clone()].iter().zip(there).zip(&row_of(&factors[offset as usize], 0)[both.clone()]);
+                    for (variance, ((here, there), factor)) in variances[ring * rows..][both].iter_mut().zip(terms) {
+                        *variance += scale * factor * here * there;
+                    }
                 }
-            }
-            variances
+            },
+        );
+        variances.into_iter().map(f64::sqrt).collect()
+    }
+
+    /// The [`covariance_factors`] of each offset.
+    fn factors(&self, coupling: ArrayView2<f64>, modes: &Modes) -> Vec<Array2<f64>> {
+        self.correlations.iter().map(|&pair| covariance_factors(pair, coupling, modes)).collect()
+    }
+
+    /// The `count` sums to which `add(cell, sums, scratch)` adds for each cell.
+    fn sum_over_cells(
+        &self,
+        (count, scratch): (usize, usize),
+        add: impl Fn(usize, &mut [f64], &mut [f64]) + Sync,
+    ) -> Vec<f64> {
+        let task = |task: usize| {
+            let (mut sums, mut scratch) = (vec![0.0; count], vec![0.0; scratch]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for cell in task * TASK_CELLS..self.lists.len().min((task + 1) * TASK_CELLS) {
+                        add(cell, &mut sums, &mut scratch);
+                    }
+                },
+            );
+            sums
         };
-        let parts: Vec<Vec<f64>> = lists.par_chunks(TASK_CELLS).enumerate().map(task).collect();
-        let error = |bin: usize| parts.iter().map(|part| part[bin]).sum::<f64>().sqrt();
-        binning.blank_empty((0..binning.counts.len()).map(error).collect())
+        let parts: Vec<Vec<f64>> = (0..self.lists.len().div_ceil(TASK_CELLS)).into_par_iter().map(task).collect();
+        (0..count).map(|index| parts.iter().map(|part| part[index]).sum()).collect()
     }
 }
 
-/// What the covariances between modes are made of.
+/// Another cell counts twice, since its own list lacks this one.
+#[inline(always)]
+fn multiplicity(cell: usize, other: u32) -> f64 {
+    if other as usize == cell { 1.0 } else { 2.0 }
+}
+
+/// What the covariances between the modes of the shells are made of.
+///
+/// The modes of all cells follow one another, between margins. A strip that runs past the end of its cell meets
+/// factors of zero there.
 struct Terms {
-    /// Each mode's bin, `[cell, row]`, between margins.
-    bins: Array2<f64>,
+    rows: usize,
+    lags: usize,
+    strips: usize,
+    /// Each mode's bin.
+    bins: Vec<u32>,
     /// Its power times its share in the bin.
-    shared: Array2<f64>,
-    /// The [`covariance_factors`] of each offset.
-    factors: Vec<Array2<f64>>,
+    shared: Vec<f64>,
+    /// `[offset][strip][lag]`.
+    factors: Vec<[f64; STRIP]>,
 }
 
 impl Terms {
-    /// For each row of `cell`, the sum over the modes of the listed cells that share its bin. Another cell counts
-    /// twice, since its own list lacks this one.
-    #[inline(always)]
-    fn sum(&self, cell: usize, list: &[[u32; 2]], sums: &mut [f64]) {
-        let lags = self.bins.ncols() - sums.len() + 1;
-        let own_bins = &row_of(&self.bins, cell)[lags / 2..];
-        sums.fill(0.0);
-        for &[other, offset] in list {
-            let (bins, shared) = (row_of(&self.bins, other as usize), row_of(&self.shared, other as usize));
-            let count = if other as usize == cell { 1.0 } else { 2.0 };
-            for lag in 0..lags {
-                let others = bins[lag..].iter().zip(&shared[lag..]).zip(row_of(&self.factors[offset as usize], lag));
-                for ((sum, own), ((bin, power), factor)) in sums.iter_mut().zip(own_bins).zip(others) {
-                    let term = count * power * factor;
-                    *sum += if bin == own { term } else { 0.0 };
+    fn new(neighbours: &Neighbours, shells: &Shells, modes: &Modes) -> Self {
+        let ((cells, rows), lags) = (shells.shares.dim(), modes.row_coupling.ncols());
+        let (strips, length) = (rows.div_ceil(STRIP), cells * rows + lags + STRIP);
+        let (mut bins, mut shared) = (vec![u32::MAX; length], vec![0.0; length]);
+        for cell in 0..cells {
+            let start = lags / 2 + cell * rows;
+            let (shares, powers) = (row_of(&shells.shares, cell), row_of(&modes.powers[1], cell));
+            for (bin, run) in (0..).zip(row_of(&shells.runs, cell)) {
+                for row in run.clone() {
+                    (bins[start + row], shared[start + row]) = (bin, shares[row] * powers[row]);
                 }
             }
         }
+        let mut factors = Vec::new();
+        for by_lag in neighbours.factors(modes.row_coupling.slice(s![..rows, ..]), modes) {
+            let factor = |lag: usize, row: usize| {
+                let is_inside = row < rows && (lags / 2..rows + lags / 2).contains(&(row + lag));
+                if is_inside { by_lag[[lag, row]] } else { 0.0 }
+            };
+            for strip in 0..strips {
+                factors.extend((0..lags).map(|lag| std::array::from_fn(|row| factor(lag, strip * STRIP + row))));
+            }
+        }
+        Self { rows, lags, strips, bins, shared, factors }
     }
-}
 
-#[inline(always)]
-pub(crate) fn row_of(array: &Array2<f64>, row: usize) -> &[f64] {
-    &array.as_slice().expect("the array is in row-major order")[row * array.ncols()..][..array.ncols()]
+    /// For each row of `cell`, the sum over the modes of the listed cells that share its bin.
+    #[inline(always)]
+    fn sum(&self, cell: usize, list: &[[u32; 2]], sums: &mut [f64]) {
+        let span = self.lags + STRIP - 1;
+        for (strip, sums) in sums.as_chunks_mut::<STRIP>().0.iter_mut().enumerate() {
+            let own = &self.bins[self.lags / 2 + cell * self.rows + strip * STRIP..][..STRIP];
+            let mut total = [0.0; STRIP];
+            for &[other, offset] in list {
+                let (start, count) = (other as usize * self.rows + strip * STRIP, multiplicity(cell, other));
+                let modes = self.bins[start..][..span]
+                    .array_windows::<STRIP>()
+                    .zip(self.shared[start..][..span].array_windows::<STRIP>());
+                let factors = &self.factors[(offset as usize * self.strips + strip) * self.lags..];
+                for ((bins, shared), factors) in modes.zip(factors) {
+                    for row in 0..STRIP {
+                        let term = count * shared[row] * factors[row];
+                        total[row] += if bins[row] == own[row] { term } else { 0.0 };
+                    }
+                }
+            }
+            *sums = total;
+        }
+    }
 }
 
 /// For cells with these correlations of sky and noise, the covariance over the product of the powers, `[lag, row]`.
