@@ -1,6 +1,6 @@
 //! The data and the linear part of the model, whitened once for every kernel.
 
-use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, aview_mut1, s};
 
 use super::factor::{back_substitute, orthonormalise};
 
@@ -37,6 +37,8 @@ pub(in crate::fit) struct Design {
     pub(super) gram: Array2<f64>,
     /// Orthonormal spectra, `[term, channel]`, that are free at each time. They are already out of the residual.
     pub(super) per_time: Array2<f64>,
+    /// Those spectra times the root weights, and over them.
+    per_time_weighted: [Array2<f64>; 2],
     /// Turns the shared terms' parameters into the coefficients of the columns.
     triangle: Array2<f64>,
     /// The Gram matrix that the shared terms' priors add.
@@ -123,6 +125,7 @@ impl Design {
             ln_freq: freq_mhz.iter().map(|freq| (freq / freq_mhz[0]).ln()).collect(),
             steps_mhz,
             step_of_channel,
+            per_time_weighted: [&per_time * &root_weights.column(0), &per_time / &root_weights.column(0)],
             root_weights,
             separable,
             columns,
@@ -157,11 +160,10 @@ impl Design {
 
     /// Removes from a spectrum what the coefficients of each time would absorb.
     pub fn remove_per_time(&self, spectrum_k: &mut [f64]) {
-        let root_weights = self.root_weights.column(0);
-        for term in self.per_time.rows() {
-            let cells = || term.iter().zip(&root_weights);
-            let overlap: f64 = cells().zip(&*spectrum_k).map(|((unit, root), value)| unit * root * value).sum();
-            cells().zip(&mut *spectrum_k).for_each(|((unit, root), value)| *value -= overlap * unit / root);
+        let ([weighted, plain], mut spectrum_k) = (&self.per_time_weighted, aview_mut1(spectrum_k));
+        for (weighted, plain) in weighted.rows().into_iter().zip(plain.rows()) {
+            let overlap = weighted.dot(&spectrum_k);
+            spectrum_k.scaled_add(-overlap, &plain);
         }
     }
 }

@@ -102,7 +102,8 @@ pub(super) fn principal_axes(mut rows: Array2<f64>) -> Array2<f64> {
 ///
 /// Returns the log determinant of the eliminated part. The last entry becomes the least sum of squares.
 pub(super) fn eliminate(gram: &mut [f64], size: usize) -> f64 {
-    let mut ln_det = 0.0;
+    // A logarithm costs as much as a small matrix, so one is taken only before the product could leave the range.
+    let (mut ln_root, mut product) = (0.0, 1.0);
     for i in 0..size {
         let (above, row) = gram.split_at_mut(i * size);
         for j in 0..i {
@@ -114,12 +115,15 @@ pub(super) fn eliminate(gram: &mut [f64], size: usize) -> f64 {
         if i + 1 < size {
             // A pivot that rounding has eaten is kept at the size of that rounding.
             row[i] = left.max(f64::EPSILON * row[i].abs() + f64::MIN_POSITIVE).sqrt();
-            ln_det += 2.0 * row[i].ln();
+            product *= row[i];
+            if !(1e-100..1e100).contains(&product) {
+                (ln_root, product) = (ln_root + product.ln(), 1.0);
+            }
         } else {
             row[i] = left.abs();
         }
     }
-    ln_det
+    2.0 * (ln_root + product.ln())
 }
 
 /// After [`eliminate`], turns unit normal `values` into a draw of the eliminated variables; zeros give their mean.

@@ -5,7 +5,7 @@
 
 use pulp::Simd;
 
-use super::lanes::{Four, LANES, Ops};
+use super::lanes::{Eight, Four, LANES, Ops};
 use super::modes::{COLUMNS, GAIN, LOADING};
 use super::process::Process;
 
@@ -24,11 +24,18 @@ pub(super) struct Inputs<'a> {
 /// What the filters write.
 #[derive(Default)]
 pub(super) struct Innovations {
-    /// `[block][channel][column]`.
+    /// `[block][channel][column]`, with a [`paired`] number of columns.
     pub values: Vec<Four>,
     /// Their inverse variances, `[block][channel]`.
     pub precisions: Vec<Four>,
     state: Vec<Four>,
+    paired_state: Vec<Eight>,
+}
+
+/// The length of a row of innovations, in which an odd column has one of no use beside it.
+#[inline(always)]
+pub(super) fn paired(width: usize) -> usize {
+    width.next_multiple_of(2)
 }
 
 impl Innovations {
@@ -37,16 +44,17 @@ impl Innovations {
     pub fn load<S: Simd>(&mut self, ops: Ops<S>, inputs: &Inputs<'_>) {
         let (width, channels) = (inputs.width, inputs.signal_k.len());
         let rows = inputs.cells.len() / (COLUMNS + width);
-        self.values.resize(rows * width, Four::ZERO);
+        self.values.resize(rows * paired(width), Four::ZERO);
         self.precisions.resize(rows, Four::ONE);
         let blocks = inputs.cells.chunks_exact(channels * (COLUMNS + width));
-        for (cells, values) in blocks.zip(self.values.chunks_exact_mut(channels * width)) {
-            let rows = cells.chunks_exact(COLUMNS + width).zip(values.chunks_exact_mut(width));
+        for (cells, values) in blocks.zip(self.values.chunks_exact_mut(channels * paired(width))) {
+            let rows = cells.chunks_exact(COLUMNS + width).zip(values.chunks_exact_mut(paired(width)));
             for ((cell, row), &signal) in rows.zip(inputs.signal_k) {
                 // A call to copy one or two vectors would cost more than the rest of the row.
                 for (value, &column) in row.iter_mut().zip(&cell[COLUMNS..]) {
                     *value = ops.mul(column, Four::ONE);
                 }
+                row[paired(width) - 1] = Four::ZERO;
                 row[width - 1] = ops.mul_sub_from(cell[LOADING], Four::splat(signal), cell[COLUMNS + width - 1]);
             }
         }
@@ -63,12 +71,17 @@ impl Innovations {
 
     /// Each observation sees one mode, so each lane is a filter of its own.
     #[inline(always)]
-    pub fn separate<S: Simd, const N: usize>(&mut self, ops: Ops<S>, inputs: &Inputs<'_>, process: &Process<'_, N>) {
+    pub fn separate<S: Simd, W: Simd, const N: usize>(
+        &mut self,
+        (ops, wide): (Ops<S>, Ops<W>),
+        inputs: &Inputs<'_>,
+        process: &Process<'_, N>,
+    ) {
         let (width, channels) = (inputs.width, inputs.signal_k.len());
         for block in 0..self.precisions.len() / channels {
-            self.state.clear();
-            self.state.resize(width * N, Four::ZERO);
-            let (means, _) = self.state.as_chunks_mut::<N>();
+            self.paired_state.clear();
+            self.paired_state.resize(paired(width) / 2 * N, Eight::ZERO);
+            let (means, _) = self.paired_state.as_chunks_mut::<N>();
             let mut explained = [[Four::ZERO; N]; N];
             for channel in 0..channels {
                 let row = block * channels + channel;
@@ -78,24 +91,26 @@ impl Innovations {
                 explained = ops.sandwich(transition, &explained);
                 let mut covariance = [Four::ZERO; N];
                 for i in 0..N {
-                    covariance[i] = ops.mul(scale, ops.sub(Four::splat(process.with_first[i]), explained[0][i]));
+                    covariance[i] = ops.mul(scale, ops.sub(Four::splat(process.with_first[i]), explained[i][0]));
                 }
                 let precision = ops.div(Four::ONE, ops.max(ops.mul_add(scale, covariance[0], Four::ONE), Four::ONE));
                 self.precisions[row] = precision;
-                let mut gain = [Four::ZERO; N];
+                let mut gain = [Eight::ZERO; N];
                 for i in 0..N {
-                    gain[i] = ops.mul(covariance[i], precision);
+                    gain[i] = Eight::twice(ops.mul(covariance[i], precision));
                     for j in 0..=i {
                         explained[i][j] =
                             ops.mul_add(ops.mul(covariance[i], covariance[j]), precision, explained[i][j]);
                         explained[j][i] = explained[i][j];
                     }
                 }
-                for (mean, value) in means.iter_mut().zip(&mut self.values[row * width..][..width]) {
-                    let predicted = ops.apply(transition, mean);
-                    *value = ops.mul_sub_from(scale, predicted[0], *value);
+                let (pairs, _) = self.values[row * paired(width)..][..paired(width)].as_chunks_mut();
+                for (mean, pair) in means.iter_mut().zip(pairs) {
+                    let predicted = wide.apply(transition, mean);
+                    let value = wide.mul_sub_from(Eight::twice(scale), predicted[0], Eight::join(pair));
+                    *pair = value.split();
                     for i in 0..N {
-                        mean[i] = ops.mul_add(gain[i], *value, predicted[i]);
+                        mean[i] = wide.mul_add(gain[i], value, predicted[i]);
                     }
                 }
             }
@@ -168,7 +183,9 @@ impl Innovations {
                         }
                     }
                 }
-                for (mean, value) in means.chunks_exact_mut(blocks).zip(&mut self.values[row * width..][..width]) {
+                for (mean, value) in
+                    means.chunks_exact_mut(blocks).zip(&mut self.values[row * paired(width)..][..width])
+                {
                     let mut predicted = Four::ZERO;
                     for block in 0..blocks {
                         predicted = ops.mul_add(seen[block][0], mean[block][0], predicted);
@@ -208,40 +225,58 @@ impl Innovations {
 
 /// Writes the lower triangle of `Σ_row precision × values[i] × values[j]` to `gram[i * width + j]`.
 #[inline(always)]
-pub(super) fn weighted_gram<S: Simd>(
-    ops: Ops<S>,
-    values: &[Four],
-    precisions: &[Four],
+pub(super) fn weighted_gram<S: Simd, W: Simd>(
+    ops: (Ops<S>, Ops<W>),
+    (values, precisions): (&[Four], &[Four]),
     width: usize,
     gram: &mut [Four],
 ) {
-    const TILE: usize = 3;
     // A run of rows stays in the first-level cache while every tile passes over it.
-    let run = (512 / width).max(8);
+    let run = (896 / paired(width)).max(8);
     gram.fill(Four::ZERO);
-    for (values, precisions) in values.chunks(run * width).zip(precisions.chunks(run)) {
-        for top in (0..width).step_by(TILE) {
-            for left in (0..=top).step_by(TILE) {
-                let rows = [top, (top + 1).min(width - 1), (top + 2).min(width - 1)];
-                let columns = [left, (left + 1).min(width - 1), (left + 2).min(width - 1)];
-                let mut tile = [[Four::ZERO; TILE]; TILE];
-                for i in 0..TILE {
-                    for j in 0..TILE {
-                        tile[i][j] = gram[rows[i] * width + columns[j]];
+    for rows in values.chunks(run * paired(width)).zip(precisions.chunks(run)) {
+        // The largest tile that is of use and fits in the registers.
+        if width <= 2 {
+            add_tiles::<S, W, 2, 1>(ops, rows, width, gram);
+        } else if W::F64_LANES > LANES {
+            add_tiles::<S, W, 6, 3>(ops, rows, width, gram);
+        } else {
+            add_tiles::<S, W, 6, 1>(ops, rows, width, gram);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_tiles<S: Simd, W: Simd, const ROWS: usize, const PAIRS: usize>(
+    (ops, wide): (Ops<S>, Ops<W>),
+    (values, precisions): (&[Four], &[Four]),
+    width: usize,
+    gram: &mut [Four],
+) {
+    let stride = paired(width);
+    for top in (0..width).step_by(ROWS) {
+        for left in (0..width.min(top + ROWS)).step_by(2 * PAIRS) {
+            let mut tile = [[Eight::ZERO; PAIRS]; ROWS];
+            for (row, &precision) in values.chunks_exact(stride).zip(precisions) {
+                let (pairs, _) = row.as_chunks();
+                let mut weighted = [Eight::ZERO; PAIRS];
+                for j in 0..PAIRS {
+                    let pair = Eight::join(&pairs[(left / 2 + j).min(pairs.len() - 1)]);
+                    weighted[j] = wide.mul(pair, Eight::twice(precision));
+                }
+                for i in 0..ROWS {
+                    let value = Eight::twice(row[(top + i).min(row.len() - 1)]);
+                    for j in 0..PAIRS {
+                        tile[i][j] = wide.mul_add(value, weighted[j], tile[i][j]);
                     }
                 }
-                for (row, &precision) in values.chunks_exact(width).zip(precisions) {
-                    for i in 0..TILE {
-                        let weighted = ops.mul(row[rows[i]], precision);
-                        for j in 0..TILE {
-                            tile[i][j] = ops.mul_add(weighted, row[columns[j]], tile[i][j]);
-                        }
-                    }
-                }
-                for i in 0..TILE {
-                    for j in 0..TILE {
-                        gram[rows[i] * width + columns[j]] = tile[i][j];
-                    }
+            }
+            // The copy is indexed by variables, so that the tile itself can stay in registers.
+            let sums = std::hint::black_box(tile);
+            for i in top..width.min(top + ROWS) {
+                for j in left..(i + 1).min(left + 2 * PAIRS) {
+                    let sum = sums[i - top][(j - left) / 2].split()[j % 2];
+                    gram[i * width + j] = ops.add(gram[i * width + j], sum);
                 }
             }
         }

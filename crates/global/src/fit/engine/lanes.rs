@@ -5,44 +5,98 @@ use pulp::{Arch, Simd, WithSimd};
 /// The number of time modes in a block.
 pub(super) const LANES: usize = 4;
 
-/// One number for each mode of a block.
-#[derive(Clone, Copy, Debug, Default)]
+/// Numbers that are worked on together.
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(32))]
-pub(super) struct Four(pub [f64; LANES]);
+pub(super) struct Vector<const L: usize>(pub [f64; L]);
 
-impl Four {
-    pub const ZERO: Self = Self([0.0; LANES]);
-    pub const ONE: Self = Self([1.0; LANES]);
+/// One number for each mode of a block.
+pub(super) type Four = Vector<LANES>;
+/// The same for two columns, side by side.
+pub(super) type Eight = Vector<{ 2 * LANES }>;
+
+impl<const L: usize> Vector<L> {
+    pub const ZERO: Self = Self([0.0; L]);
+    pub const ONE: Self = Self([1.0; L]);
 
     #[inline(always)]
     pub fn splat(value: f64) -> Self {
-        Self([value; LANES])
+        Self([value; L])
     }
+}
 
+impl Four {
     #[inline(always)]
     pub fn sum(self) -> f64 {
         (self.0[0] + self.0[2]) + (self.0[1] + self.0[3])
     }
 }
 
-/// Runs `work` with the widest vectors that a block fills.
-pub(super) fn dispatch<W: WithSimd>(work: W) -> W::Output {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(simd) = pulp::x86::V3::try_new() {
-        return Simd::vectorize(simd, work);
+impl Eight {
+    #[inline(always)]
+    pub fn join(halves: &[Four; 2]) -> Self {
+        Self(pulp::cast([halves[0].0, halves[1].0]))
     }
-    Arch::new().dispatch(work)
+
+    #[inline(always)]
+    pub fn twice(half: Four) -> Self {
+        Self::join(&[half, half])
+    }
+
+    #[inline(always)]
+    pub fn split(self) -> [Four; 2] {
+        let [first, second]: [[f64; LANES]; 2] = pulp::cast(self.0);
+        [Vector(first), Vector(second)]
+    }
 }
 
-/// Arithmetic on [`Four`]. Callers must be inlined into a `pulp` dispatch, so they use loops and not closures.
+/// Work on [`Four`]s and [`Eight`]s, each in the widest vectors that it fills.
+pub(super) trait Vectorised {
+    fn run<S: Simd, W: Simd>(self, ops: Ops<S>, wide: Ops<W>) -> f64;
+}
+
+/// Work, and the instructions for its [`Four`]s if they are narrower than the widest.
+struct Dispatched<V, N>(V, N);
+
+impl<V: Vectorised> WithSimd for Dispatched<V, ()> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        self.0.run(Ops(simd), Ops(simd))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl<V: Vectorised> WithSimd for Dispatched<V, pulp::x86::V3> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        self.0.run(Ops(self.1), Ops(simd))
+    }
+}
+
+pub(super) fn dispatch(work: impl Vectorised) -> f64 {
+    #[cfg(target_arch = "x86_64")]
+    return match Arch::new() {
+        Arch::V4(simd) => Simd::vectorize(simd, Dispatched(work, *simd)),
+        Arch::V3(simd) => Simd::vectorize(simd, Dispatched(work, ())),
+        _ => Simd::vectorize(pulp::Scalar, Dispatched(work, ())),
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    Arch::new().dispatch(Dispatched(work, ()))
+}
+
+/// Arithmetic on [`Vector`]s. Callers must be inlined into [`dispatch`], so they use loops and not closures.
 #[derive(Clone, Copy)]
 pub(super) struct Ops<S>(pub S);
 
 macro_rules! lanewise {
     ($($name:ident($($arg:ident),+) = $vector:ident, $scalar:expr;)+) => {$(
         #[inline(always)]
-        pub fn $name(self, $($arg: Four),+) -> Four {
-            let mut out = Four::ZERO;
+        pub fn $name<const L: usize>(self, $($arg: Vector<L>),+) -> Vector<L> {
+            let mut out = Vector::ZERO;
             let (vectors, scalars) = S::as_mut_simd_f64s(&mut out.0);
             for (i, vector) in vectors.iter_mut().enumerate() {
                 *vector = self.0.$vector($(S::as_simd_f64s(&$arg.0).0[i]),+);
@@ -59,6 +113,7 @@ macro_rules! lanewise {
 
 impl<S: Simd> Ops<S> {
     lanewise! {
+        add(a, b) = add_f64s, a + b;
         sub(a, b) = sub_f64s, a - b;
         mul(a, b) = mul_f64s, a * b;
         div(a, b) = div_f64s, a / b;
@@ -69,18 +124,22 @@ impl<S: Simd> Ops<S> {
 
     /// `Σ_j weights[j] × values[j]`.
     #[inline(always)]
-    pub fn combine<const N: usize>(self, weights: &[f64; N], values: &[Four; N]) -> Four {
-        let mut sum = self.mul(Four::splat(weights[0]), values[0]);
+    pub fn combine<const N: usize, const L: usize>(self, weights: &[f64; N], values: &[Vector<L>; N]) -> Vector<L> {
+        let mut sum = self.mul(Vector::splat(weights[0]), values[0]);
         for j in 1..N {
-            sum = self.mul_add(Four::splat(weights[j]), values[j], sum);
+            sum = self.mul_add(Vector::splat(weights[j]), values[j], sum);
         }
         sum
     }
 
     /// `matrix × values`.
     #[inline(always)]
-    pub fn apply<const N: usize>(self, matrix: &[[f64; N]; N], values: &[Four; N]) -> [Four; N] {
-        let mut out = [Four::ZERO; N];
+    pub fn apply<const N: usize, const L: usize>(
+        self,
+        matrix: &[[f64; N]; N],
+        values: &[Vector<L>; N],
+    ) -> [Vector<L>; N] {
+        let mut out = [Vector::ZERO; N];
         for i in 0..N {
             out[i] = self.combine(&matrix[i], values);
         }

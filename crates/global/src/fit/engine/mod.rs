@@ -24,13 +24,13 @@ pub(super) use process::Spectral;
 use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, Axis, aview1};
-use pulp::{Simd, WithSimd};
+use pulp::Simd;
 use spinflip_kernels::exp_in_place;
 
 use crate::signal::Signal;
 use factor::{eliminate, eliminated_values};
-use filter::{Innovations, Inputs, weighted_gram};
-use lanes::{Four, LANES, Ops, dispatch};
+use filter::{Innovations, Inputs, paired, weighted_gram};
+use lanes::{Four, LANES, Ops, Vectorised, dispatch};
 use modes::COLUMNS;
 use process::Process;
 
@@ -186,7 +186,7 @@ impl Design {
             let (basis, _) = modes.basis(self, shared_basis.as_ref(), channel);
             for (mode, (vector, combination)) in basis.vectors.rows().into_iter().zip(&combinations).enumerate() {
                 let (row, lane) = (mode / LANES * channels + channel, mode % LANES);
-                let columns = &scratch.innovations.values[row * width..][..width];
+                let columns = &scratch.innovations.values[row * paired(width)..][..width];
                 let innovation: f64 =
                     columns.iter().zip(combination).map(|(column, weight)| column.0[lane] * weight).sum();
                 let change = innovation * scratch.innovations.precisions[row].0[lane].sqrt() - vector.dot(&cells);
@@ -206,13 +206,11 @@ struct Filter<'a> {
     scratch: &'a mut Scratch,
 }
 
-impl WithSimd for Filter<'_> {
-    type Output = f64;
-
+impl Vectorised for Filter<'_> {
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+    fn run<S: Simd, W: Simd>(self, ops: Ops<S>, wide: Ops<W>) -> f64 {
         let Self { design, modes, spectral, active, scratch } = self;
-        let (ops, width, channels, blocks) = (Ops(simd), design.width(), design.freq_mhz.len(), active.div_ceil(LANES));
+        let (width, channels, blocks) = (design.width(), design.freq_mhz.len(), active.div_ceil(LANES));
         let inputs = Inputs {
             cells: &modes.cells[..blocks * channels * (COLUMNS + width)],
             width,
@@ -226,27 +224,27 @@ impl WithSimd for Filter<'_> {
             Spectral::Independent => innovations.independent(ops, &inputs),
             Spectral::Ripple { period_mhz, coherence_mhz } => {
                 let process = process::ripple(period_mhz, coherence_mhz, &design.steps_mhz, &mut scratch.ripple);
-                correlate(ops, innovations, &inputs, &process, modes, active);
+                correlate((ops, wide), innovations, &inputs, &process, modes, active);
             }
             Spectral::Smooth { length_mhz } => {
                 let process = process::smooth(length_mhz, &design.steps_mhz, &mut scratch.smooth);
-                correlate(ops, innovations, &inputs, &process, modes, active);
+                correlate((ops, wide), innovations, &inputs, &process, modes, active);
             }
         }
         let grams = if design.per_time.is_empty() { 1 } else { blocks };
         let rows = blocks * channels / grams;
         scratch.lane_grams.resize(grams * width * width, Four::ZERO);
         for (part, gram) in scratch.lane_grams.chunks_exact_mut(width * width).enumerate() {
-            let values = &innovations.values[part * rows * width..][..rows * width];
-            weighted_gram(ops, values, &innovations.precisions[part * rows..][..rows], width, gram);
+            let values = &innovations.values[part * rows * paired(width)..][..rows * paired(width)];
+            weighted_gram((ops, wide), (values, &innovations.precisions[part * rows..][..rows]), width, gram);
         }
         innovations.ln_determinant(ops)
     }
 }
 
 #[inline(always)]
-fn correlate<S: Simd, const N: usize>(
-    ops: Ops<S>,
+fn correlate<S: Simd, W: Simd, const N: usize>(
+    (ops, wide): (Ops<S>, Ops<W>),
     innovations: &mut Innovations,
     inputs: &Inputs<'_>,
     process: &Process<'_, N>,
@@ -255,7 +253,7 @@ fn correlate<S: Simd, const N: usize>(
 ) {
     let all_blocks = modes.remainders.len() - 1;
     match (&modes.mixing, active.div_ceil(LANES)) {
-        (None, _) => innovations.separate(ops, inputs, process),
+        (None, _) => innovations.separate((ops, wide), inputs, process),
         // One block is the usual case, and a constant lets its loops unroll.
         (Some(mixing), 1) => innovations.mixed(ops, inputs, process, (mixing, all_blocks), (active, 1)),
         (Some(mixing), blocks) => innovations.mixed(ops, inputs, process, (mixing, all_blocks), (active, blocks)),
