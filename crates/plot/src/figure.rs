@@ -7,6 +7,7 @@ use plotters::style::text_anchor::HPos;
 use resvg::{tiny_skia, usvg};
 
 use crate::draw::{self, Drawn, Fitted, LINE_HEIGHT, Margins};
+use crate::paint::paint;
 use crate::text::{self, ZOOM};
 use crate::{Panel, Series};
 
@@ -132,7 +133,8 @@ fn rasterise(svg: &str) -> Result<Vec<u8>, RenderError> {
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(refused)?;
     let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * PNG_SCALE) as u32);
     let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| refused("it is too large"))?;
-    resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut pixels.as_mut());
+    paint(tree.root(), tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), usvg::Opacity::ONE, &mut pixels)
+        .ok_or_else(|| refused("it cannot be painted"))?;
     encode(&pixels).map_err(refused)
 }
 

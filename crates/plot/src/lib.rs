@@ -7,6 +7,7 @@ mod figure;
 mod heat_map;
 mod numbers;
 mod page;
+mod paint;
 mod panel;
 mod scale;
 mod style;
