@@ -1,5 +1,6 @@
 """What every comparison shares: running spinflip, a benchmark or a peer, and a row of the table."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -36,9 +37,26 @@ class Row:
         return "| " + " | ".join([self.job, self.peer, *times, *memory, self.agreement]) + " |"
 
 
-def duration(seconds: float) -> str:
+@dataclass
+class Kernel:
+    """The rate of an inner loop's useful floating-point operations."""
+
+    name: str
+    counted: str
+    flops: float
+    bits: int
+
+    HEADER = "| Kernel | Operations counted | Precision | GFLOP/s | Peak | Fraction |\n|---|---|---|---|---|---|"
+
+    def line(self, double_peak_flops: float) -> str:
+        peak = double_peak_flops * 64 / self.bits
+        rates = f"{self.flops / 1e9:.0f} | {peak / 1e9:.0f} | {self.flops / peak:.0%}"
+        return f"| {self.name} | {self.counted} | {self.bits} bits | {rates} |"
+
+
+def duration(seconds: float, digits: int = 3) -> str:
     scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
+    return f"{float(f'{seconds * scale:.{digits}g}'):g} {unit}"
 
 
 class Disagreement(Exception):
@@ -86,3 +104,19 @@ class Bench:
     def peer(self, environment: str, script: str, *arguments: object) -> Measured:
         """What a script of this folder reports, when run in one of the peers' environments."""
         return json.loads(run(self.pythons[environment], Path(__file__).with_name(script), *arguments)["stdout"])
+
+
+def add_program_options(parser: argparse.ArgumentParser) -> None:
+    reference = Path(__file__).resolve().parents[3] / "shared/reference"
+    parser.add_argument("--binary", type=Path, help="the spinflip to time; by default a release build is made")
+    parser.add_argument("--reference", type=Path, default=reference, help=argparse.SUPPRESS)
+    parser.add_argument("--xtask", type=Path, required=True, help=argparse.SUPPRESS)
+
+
+def program(args: argparse.Namespace) -> Path:
+    """The spinflip that the options name, or a release build of this one."""
+    if args.binary:
+        return args.binary.absolute()
+    build = [os.environ.get("CARGO", "cargo"), "build", "--release", "--package", "spinflip"]
+    subprocess.run(build, cwd=Path(__file__).parent, check=True)
+    return args.xtask.parents[1] / "release/spinflip"

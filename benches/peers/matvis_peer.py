@@ -1,6 +1,6 @@
-"""Times matvis in single precision: 3,000 point sources through an Airy beam, 64 channels and 3 times.
+"""Times matvis in single precision on the observation that spinflip simulated, and compares the visibilities.
 
-Usage: python matvis_peer.py LAYOUT.txt, which lists the stations' east, north and up in metres.
+Usage: python matvis_peer.py SKY.csv VIS.uvh5, for an unpolarised sky through an Airy beam that tracks the field.
 """
 
 import sys
@@ -9,46 +9,50 @@ from typing import Any
 from timing import report, timed
 
 # isort: split
+import h5py
 import matvis
 import numpy as np
-from astropy.coordinates import EarthLocation
+from astropy.coordinates import EarthLocation, SkyCoord
 from astropy.time import Time
 from astropy.utils import iers
-from pyuvdata.analytic_beam import AiryBeam
+from pyuvdata.analytic_beam import AiryBeam, UniformBeam
+from pyuvdata.utils import ENU_from_ECEF
+from scipy.special import j1
 
-SOURCES = 3000
-FREQS_HZ = 138e6 + 125e3 * np.arange(64)
-DEC = np.radians(-30.0)
-# Right ascension 0 h transits near the middle time.
-JULIAN_DATES = 2459479.1742 + np.linspace(-2, 2, 3) / 24
-
-
-def draw_sky() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Right ascensions, declinations and spectra of sources within 4 degrees of the field's centre."""
-    rng = np.random.default_rng(1)
-    n = rng.uniform(np.cos(np.radians(4)), 1, SOURCES)
-    lm = np.sqrt(1 - n**2) * np.exp(2j * np.pi * rng.random(SOURCES))
-    ra = np.arctan2(lm.real, n * np.cos(DEC) - lm.imag * np.sin(DEC)) % (2 * np.pi)
-    dec = np.arcsin(lm.imag * np.cos(DEC) + n * np.sin(DEC))
-    flux_jy, index = 0.01 / rng.uniform(1e-3, 1, (SOURCES, 1)), rng.normal(-0.8, 0.2, (SOURCES, 1))
-    return ra, dec, flux_jy * (FREQS_HZ / 200e6) ** index
+DIAMETER_M = 38.0
+# spinflip leaves out the aberration across the field, which turns the phases of longer baselines.
+COMPARED_M = 1000.0
 
 
 def measure() -> dict[str, Any]:
     iers.conf.auto_download = False
-    stations, (ra, dec, spectra) = np.loadtxt(sys.argv[1]), draw_sky()
-    observation = {
-        "ants": dict(enumerate(stations)),
-        "ra": ra,
-        "dec": dec,
-        "times": Time(JULIAN_DATES, format="jd"),
-        "telescope_loc": EarthLocation.from_geodetic(116.764448, -26.824722, 365.0),
-        "beams": [AiryBeam(diameter=38.0)],
-        "precision": 1,
-    }
-    # The first call loads tables and libraries, and is not counted.
-    matvis.simulate_vis(fluxes=spectra[:, :1], freqs=FREQS_HZ[:1], **observation)
-    return {"cpu_s": timed(matvis.simulate_vis, fluxes=spectra, freqs=FREQS_HZ, **observation)[1]}
+    ra, dec, flux_jy, index = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1).T
+    with h5py.File(sys.argv[2]) as file:
+        header = {name: item[()] for name, item in file["Header"].items() if isinstance(item, h5py.Dataset)}
+        ours = file["Data/visdata"][:, 0, 0]
+    site = EarthLocation.from_geodetic(header["longitude"], header["latitude"], header["altitude"])
+    centre_m = np.array([axis.to_value("m") for axis in site.geocentric])
+    stations = ENU_from_ECEF(header["antenna_positions"] + centre_m, center_loc=site)
+    times, freqs = Time(np.unique(header["time_array"]), format="jd"), header["freq_array"]
+    spectra = flux_jy[:, None] * (freqs / 200e6) ** index[:, None]
+    observation = {"ants": dict(enumerate(stations)), "ra": np.radians(ra), "dec": np.radians(dec), "precision": 1}
+    observation |= {"times": times, "telescope_loc": site}
+
+    # The beam of matvis stays at the zenith. So this call, which also loads its tables, has ours in the fluxes.
+    offset = SkyCoord(ra, dec, unit="deg").separation(SkyCoord(0, -30, unit="deg")).radian
+    phase = np.pi * DIAMETER_M * freqs[0] / 299_792_458 * np.sin(offset)
+    apparent = spectra[:, :1] * (2 * j1(phase) / phase)[:, None] ** 2
+    theirs = matvis.simulate_vis(fluxes=apparent, freqs=freqs[:1], beams=[UniformBeam()], **observation)
+    step = np.unique(header["time_array"], return_inverse=True)[1]
+    first, second = (np.searchsorted(header["antenna_numbers"], header[f"ant_{end}_array"]) for end in (1, 2))
+    # It gives half of Stokes I, and does not phase to the field's centre.
+    theirs = 2 * np.abs(theirs.reshape(len(times), len(stations), len(stations))[step, first, second])
+    short = np.linalg.norm(header["uvw_array"], axis=1) < COMPARED_M
+    difference = np.linalg.norm((np.abs(ours) - theirs)[short]) / np.linalg.norm(theirs[short])
+
+    beams = [AiryBeam(diameter=DIAMETER_M)]
+    seconds = timed(matvis.simulate_vis, fluxes=spectra, freqs=freqs, beams=beams, **observation)[1]
+    return {"cpu_s": seconds, "difference": float(difference)}
 
 
 if __name__ == "__main__":

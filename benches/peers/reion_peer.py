@@ -1,6 +1,6 @@
 """Times one reionisation model in 21cmFAST, on a density field that is made once.
 
-Usage: python reion_peer.py CELLS BOX_MPC. 21cmFAST builds from source, against GSL and FFTW.
+Usage: python reion_peer.py CELLS BOX_MPC DENSITY.npy, to which the density is written.
 """
 
 import statistics
@@ -10,6 +10,7 @@ from typing import Any
 from timing import report, timed
 
 # isort: split
+import numpy as np
 import py21cmfast as p21
 
 REDSHIFT = 9.0
@@ -31,10 +32,11 @@ PHYSICS = {
 
 def measure() -> dict[str, Any]:
     cells, box_mpc = int(sys.argv[1]), float(sys.argv[2])
-    grid = {"HII_DIM": cells, "DIM": 3 * cells, "BOX_LEN": box_mpc}
+    grid = {"HII_DIM": cells, "DIM": 2 * cells, "BOX_LEN": box_mpc}
     inputs = p21.InputParameters.from_template("park19", random_seed=1, node_redshifts=(), **PHYSICS, **grid)
-    initial, initial_seconds = timed(p21.compute_initial_conditions, inputs=inputs)
-    density, perturb_seconds = timed(p21.perturb_field, redshift=REDSHIFT, initial_conditions=initial)
+    initial = p21.compute_initial_conditions(inputs=inputs)
+    density = p21.perturb_field(redshift=REDSHIFT, initial_conditions=initial)
+    np.save(sys.argv[3], density.get("density"))
 
     def neutral_fraction(log_f_esc10: float) -> float:
         model = inputs.evolve_input_structs(F_ESC10=log_f_esc10)
@@ -44,9 +46,8 @@ def measure() -> dict[str, Any]:
 
     runs = [timed(neutral_fraction, log_f_esc10) for log_f_esc10 in (-1.0, -1.05, -1.1, -1.15, -1.2)]
     return {
-        "density_cpu_s": initial_seconds + perturb_seconds,
         "model_cpu_s": statistics.median(seconds for _, seconds in runs),
-        "fiducial_mean_xhi": runs[0][0],
+        "mean_xhi": [fraction for fraction, _ in runs],
     }
 
 

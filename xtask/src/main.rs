@@ -4,9 +4,11 @@ mod budget;
 mod global;
 mod gpr;
 mod kernel;
+mod peers;
 mod pspec;
 mod reproduce;
 mod samplers;
+mod timing;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,10 @@ enum Chore {
     Pspec(pspec::Command),
     #[command(flatten)]
     Budget(budget::Command),
+    #[command(flatten)]
+    Peers(peers::Command),
+    #[command(flatten)]
+    Timing(timing::Command),
 }
 
 fn main() -> ExitCode {
@@ -51,5 +57,7 @@ fn run(chore: Chore) -> anyhow::Result<()> {
         Chore::Gpr(command) => command.run(),
         Chore::Pspec(command) => command.run(),
         Chore::Budget(command) => command.run(),
+        Chore::Peers(command) => command.run(),
+        Chore::Timing(command) => command.run(),
     }
 }
