@@ -55,13 +55,13 @@ def cell(bench: Bench, line: str) -> str:
 def fingerprint(files: list[Path]) -> dict[str, str]:
     """A digest of each result, less its timings."""
 
-    def content(path: Path) -> bytes:
-        if path.name != "result.json":
-            return path.read_bytes()
-        untimed = json.loads(path.read_text(), object_hook=lambda table: table | {"seconds": None})
-        return json.dumps(untimed).encode()
+    def digest(path: Path) -> str:
+        with path.open("rb") as file:
+            if path.name == "result.json":
+                return json.dumps(json.load(file, object_hook=lambda table: table | {"seconds": None}))
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
-    return {str(path): hashlib.sha256(content(path)).hexdigest() for path in files if path.name != "report.html"}
+    return {str(path): digest(path) for path in files if path.name != "report.html"}
 
 
 def second_core(bench: Bench) -> Iterator[str]:

@@ -79,9 +79,10 @@ impl Estimator {
         let mut rows: Vec<_> =
             products.sky.iter().map(|sums| RowState { sky_fraction: sums.fraction(), coherence: 1.0 }).collect();
         if products.is_cross() {
-            let [first, second] = products.powers().map(|power| self.sum_of_cells(power).sqrt());
-            for ((row, cross), scale) in rows.iter_mut().zip(self.sum_of_cells(products.cross())).zip(first * second) {
-                row.coherence = if scale > 0.0 { (cross.abs() / scale).min(1.0) } else { 0.0 };
+            let ([first, second], cross) =
+                (products.powers().map(|power| self.sum_of_cells(power)), self.sum_of_cells(products.cross()));
+            for (row, squared) in rows.iter_mut().zip((&cross / first) * (&cross / second)) {
+                row.coherence = if squared > 0.0 { squared.sqrt().min(1.0) } else { 0.0 };
             }
         }
         rows

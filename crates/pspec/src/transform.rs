@@ -171,7 +171,7 @@ impl<'a> Block<'a> {
         slots: usize,
         product: impl Fn(&[Complex64], &[Complex64], &mut [f64]),
     ) -> Vec<SkySums> {
-        let (mut seen, mut if_all_sky) = (vec![0.0; slots], vec![0.0; slots]);
+        let mut sums = vec![[vec![0.0; slots], vec![0.0; slots]]; cubes.len()];
         let rows = products.len() / (self.adjacent.len() * pairs.len());
         vectorised(
             #[inline(always)]
@@ -179,9 +179,9 @@ impl<'a> Block<'a> {
                 for (cell, products) in products.chunks_exact_mut(pairs.len() * rows).enumerate() {
                     let [own, first, second] =
                         [cell, self.partners[cell][0], self.partners[cell][1]].map(|at| at * slots);
-                    for cube in cubes {
+                    for (cube, [seen, if_all_sky]) in cubes.iter().zip(&mut sums) {
                         let partners = [&cube[first..][..slots], &cube[second..][..slots]];
-                        self.adjacent[cell].add(&cube[own..][..slots], partners, &mut seen, &mut if_all_sky);
+                        self.adjacent[cell].add(&cube[own..][..slots], partners, seen, if_all_sky);
                     }
                     for (&[a, b], products) in pairs.iter().zip(products.chunks_exact_mut(rows)) {
                         product(&cubes[a][own..][..slots], &cubes[b][own..][..slots], products);
@@ -189,7 +189,9 @@ impl<'a> Block<'a> {
                 }
             },
         );
-        seen.into_iter().zip(if_all_sky).map(|(seen, if_all_sky)| SkySums { seen, if_all_sky }).collect()
+        let of_slot =
+            |slot: usize| sums.iter().map(move |[seen, all]| SkySums { seen: seen[slot], if_all_sky: all[slot] });
+        (0..slots).map(|slot: usize| of_slot(slot).sum()).collect()
     }
 }
 
