@@ -1,6 +1,6 @@
 //! `cargo xtask reproduce-figures`: the figures of both papers, and a scoreboard of their claims.
 //!
-//! Whatever is costly is a [`Stage`], in a file named `stages.rs` whose text is part of the stage's key. All other files
+//! Whatever is costly is a [`Stage`], in a module named `stages` whose text is part of the stage's key. All other files
 //! only draw and score, so a change to them refits nothing.
 
 mod cache;
@@ -60,8 +60,8 @@ pub struct Options {
     /// Its sources, such as GLEAM's; repeatable [default: drawn from source counts]
     #[arg(long, value_name = "FILE")]
     catalogue: Vec<PathBuf>,
-    /// A finished run folder of `spinflip observe`, in place of simulating the observation
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["layout", "catalogue"])]
+    /// A finished run folder of `spinflip observe`, in place of simulating one; --layout then only draws ska-1
+    #[arg(long, value_name = "DIR", conflicts_with = "catalogue")]
     observation: Option<PathBuf>,
     /// The second paper's priors: `paper` is its Table 4, and `auto` follows the data
     #[arg(long, value_parser = ["paper", "auto"], default_value = "paper")]

@@ -46,6 +46,14 @@ const TABLE_4: [(usize, &str, f64, f64); 27] = [
 
 const OWN_LATENTS: &str = "Each trained VAE has latent coordinates of its own.";
 
+const NOISE_IS_FITTED: &str = "Our noise model is fitted to the noise cube, which leaves α_n little to correct. The \
+    paper's own α_n = 0.964 ± 0.007 accounts for only about 9 of its lead.";
+const NO_ZERO: &str = "ln Z has no natural zero, so a percentage of it depends on the cube's size and brightness.";
+const CLOSE_RIVALS: &str =
+    "The two differ only in the signal's kernel, and their order changes with the cube and the priors.";
+const OTHER_CUBE: &str = "These describe one cube. The paper's is not public, and ours has other sources, another \
+    source finder and fainter residuals. Under the paper's priors our σ²_mix stops at its upper edge.";
+
 fn fits(options: &Options) -> Result<Vec<ModelFit>> {
     Observed::load(options)?.fits(options)
 }
@@ -56,11 +64,13 @@ pub fn evidence(options: &Options) -> Result<Made> {
     let lead = |better: usize, worse: usize| log_z(better).minus(log_z(worse));
     let percent_below = |model| lead(ALPHA_NOISE, model).times(100.0 / log_z(ALPHA_NOISE).value.abs());
     let claims = vec![
-        Claim::new("αNoise is best: its ln Z less Wedge's", About(36.72), lead(ALPHA_NOISE, WEDGE)),
-        Claim::new("Wedge is second: its ln Z less Analytic's", Above(0.0), lead(WEDGE, ANALYTIC)),
+        Claim::new("αNoise is best: its ln Z less Wedge's", About(36.72), lead(ALPHA_NOISE, WEDGE))
+            .because(NOISE_IS_FITTED),
+        Claim::new("Wedge is second: its ln Z less Analytic's", Above(0.0), lead(WEDGE, ANALYTIC))
+            .because(CLOSE_RIVALS),
         Claim::new("Unibaseline is last: Analytic's ln Z less its own", Above(0.0), lead(ANALYTIC, UNIBASELINE)),
-        Claim::new("Analytic's ln Z below αNoise's (%)", About(0.056), percent_below(ANALYTIC)),
-        Claim::new("Unibaseline's ln Z below αNoise's (%)", About(2.4), percent_below(UNIBASELINE)),
+        Claim::new("Analytic's ln Z below αNoise's (%)", About(0.056), percent_below(ANALYTIC)).because(NO_ZERO),
+        Claim::new("Unibaseline's ln Z below αNoise's (%)", About(2.4), percent_below(UNIBASELINE)).because(NO_ZERO),
     ];
     let mut numbers = TableWriter::new(["model", "log_z", "log_z_err", "good_fit"]);
     for (name, ModelFit { evidence, is_good, .. }) in MODELS.into_iter().zip(&fits) {
@@ -128,7 +138,8 @@ pub fn table(options: &Options) -> Result<Made> {
             (format!("{}: {}", MODELS[model], drawn.plain_label()), Estimate::new(median, 0.5 * (high - low)));
         let claim = match name {
             "x1" | "x2" => Claim::new(text, Incomparable(value, sd), ours).because(OWN_LATENTS),
-            _ => Claim::new(text, Measured(value, sd), ours),
+            "noise_alpha" => Claim::new(text, Measured(value, sd), ours).because(NOISE_IS_FITTED),
+            _ => Claim::new(text, Measured(value, sd), ours).because(OTHER_CUBE),
         };
         if name == "signal_variance" {
             widest_dex = widest_dex.max(ours.sd);

@@ -1,6 +1,6 @@
 //! The observed and the recovered spectra: sections 3.3, 5.2 and 5.3.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ndarray::Array2;
 use spinflip_gpr::ensemble::Recovered;
 use spinflip_gpr::figures::k_axis;
@@ -18,6 +18,9 @@ use crate::reproduce::{Made, Options};
 /// In h/Mpc: where the paper quotes its spectra, and below which it finds them biased.
 const QUOTED_K: f64 = 0.33;
 const LOW_K: f64 = 0.25;
+const KERNEL_SHAPE: &str = "Where the foregrounds hide the signal, the paper's spectrum follows the kernel and not \
+    the data, so the size and sign of its bias depend on the cube.";
+const NOISE_DECIDES: &str = "The noise, which all four models share, outweighs their differences here.";
 const POWER: &str = "P (mK^{2} h^{-3} Mpc^{3})";
 
 /// The fits, beside the spectra of the true signal.
@@ -45,12 +48,14 @@ impl Compared {
         (0..self.truth.k.len()).filter(|&bin| self.truth.k[bin].is_finite())
     }
 
-    fn quoted_bin(&self) -> Result<usize> {
-        self.truth
-            .k_edges
-            .windows(2)
-            .position(|edges| (edges[0]..edges[1]).contains(&QUOTED_K))
-            .context("no bin holds k = 0.33")
+    /// A quantity and its error at the quoted k, each linear in ln k between the bins on either side.
+    fn at_quoted_k(&self, of_bin: impl Fn(usize) -> Estimate) -> Estimate {
+        let k = &self.truth.k;
+        let Some(bin) = k.windows(2).position(|pair| (pair[0]..pair[1]).contains(&QUOTED_K)) else {
+            return Estimate::exact(f64::NAN);
+        };
+        let (share, low, high) = ((QUOTED_K / k[bin]).ln() / (k[bin + 1] / k[bin]).ln(), of_bin(bin), of_bin(bin + 1));
+        Estimate::new(low.value + share * (high.value - low.value), low.sd + share * (high.sd - low.sd))
     }
 
     fn recovered(&self, model: usize, bin: usize) -> Estimate {
@@ -127,7 +132,7 @@ pub fn ratios(options: &Options) -> Result<Made> {
         Data::new(errors.collect::<Vec<_>>()).median()
     };
     let text = "Wedge and αNoise are closest: their median error in a cell over the others'";
-    let claim = Claim::new(text, Below(1.0), Estimate::exact(against_the_others(error)));
+    let claim = Claim::new(text, Below(1.0), Estimate::exact(against_the_others(error))).because(NOISE_DECIDES);
     Made::figure(Figure::grid(2, (0..MODELS.len()).map(panel)).frame_size(280, 260), [claim])
 }
 
@@ -146,14 +151,14 @@ pub fn spherical(options: &Options) -> Result<Made> {
             .error_bars(&beside, &powers, &below, &above, Style::black().opacity(0.7).label("band powers"))
     };
 
-    let bin = compared.quoted_bin()?;
     let within = |model: usize| {
         let text = format!("{}: bins that hold the truth within 2σ (%)", MODELS[model]);
-        Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum))
+        Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum)).because(KERNEL_SHAPE)
     };
     let loses = |model: usize| {
         let errors = compared.bins().filter(|&bin| k[bin] < LOW_K).map(|bin| compared.fractional(model, bin).value);
         Claim::new(format!("{}: mean error below 0.25 h/Mpc (%)", MODELS[model]), Below(0.0), Estimate::mean(errors))
+            .because(KERNEL_SHAPE)
     };
     let claims = [
         within(WEDGE),
@@ -161,15 +166,23 @@ pub fn spherical(options: &Options) -> Result<Made> {
         Claim::new("The same of αNoise's band powers", ALMOST_ALL, compared.held(&fits[ALPHA_NOISE].spectrum)),
         loses(ANALYTIC),
         loses(UNIBASELINE),
-        Claim::new("The true Δ² at 0.33 h/Mpc (mK²)", About(7.26), Estimate::new(truth[bin], delta2_err_mk2[bin])),
-        Claim::new("αNoise: Δ² there (mK²)", About(7.49), compared.recovered(ALPHA_NOISE, bin)),
+        Claim::new(
+            "The true Δ² at 0.33 h/Mpc, which our model was chosen to match (mK²)",
+            About(7.26),
+            compared.at_quoted_k(|bin| Estimate::new(truth[bin], delta2_err_mk2[bin])),
+        ),
+        Claim::new(
+            "αNoise: Δ² there (mK²)",
+            About(7.49),
+            compared.at_quoted_k(|bin| compared.recovered(ALPHA_NOISE, bin)),
+        ),
     ];
     Made::figure(Figure::grid(2, fits.iter().enumerate().map(panel)).frame_size(480, 280), claims)
 }
 
 pub fn fractional(options: &Options) -> Result<Made> {
     let compared = Compared::load(options)?;
-    let (k, quoted) = (&compared.truth.k, compared.quoted_bin()?);
+    let (k, quoted) = (&compared.truth.k, |model| compared.at_quoted_k(|bin| compared.fractional(model, bin)));
     let errors: Vec<Vec<Estimate>> = (0..MODELS.len())
         .map(|model| (0..k.len()).map(|bin| compared.fractional(model, bin).times(0.01)).collect())
         .collect();
@@ -186,14 +199,11 @@ pub fn fractional(options: &Options) -> Result<Made> {
     };
     let stated = [(ALPHA_NOISE, 3.19), (WEDGE, -3.6), (UNIBASELINE, -13.89), (ANALYTIC, 28.95)];
     let claims = stated.map(|(model, percent)| {
-        Claim::new(
-            format!("{}: error at 0.33 h/Mpc (%)", MODELS[model]),
-            About(percent),
-            compared.fractional(model, quoted),
-        )
+        Claim::new(format!("{}: error at 0.33 h/Mpc (%)", MODELS[model]), About(percent), quoted(model))
     });
-    let closest = Estimate::exact(against_the_others(|model| compared.fractional(model, quoted).value.abs()));
-    let closest = Claim::new("Wedge and αNoise are closest there: their error over the others'", Below(1.0), closest);
+    let closest = Estimate::exact(against_the_others(|model| quoted(model).value.abs()));
+    let closest = Claim::new("Wedge and αNoise are closest there: their error over the others'", Below(1.0), closest)
+        .because(NOISE_DECIDES);
     Made::figure(Figure::grid(2, (0..MODELS.len()).map(panel)).frame_size(360, 200), [&claims[..], &[closest]].concat())
 }
 

@@ -1,62 +1,27 @@
-//! The observation, the training set and the fits behind the SKA-Low figures.
+//! The fits of the observation, and the injections into it.
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use clap::Parser;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use spinflip::Error;
-use spinflip::cli::Cli;
 use spinflip::terminal::ProgressDisplay;
 use spinflip_formats::cube::read_cube;
 use spinflip_fourier::Bins;
 use spinflip_gpr::ensemble::{Base, Ensemble, InjectionSettings, InjectionSummary, Recovered};
 use spinflip_gpr::{Fit, FitSettings, Model, Night, Observation, Quantiles, fit};
-use spinflip_kernels::vae::Vae;
 use spinflip_pspec::{Cylindrical, Spherical};
-use spinflip_reion::{Spectra, SpectraJob, SpectraSettings, Spectrum};
 use spinflip_samplers::{Evidence, Summary};
 
-use crate::gpr::cases::Set;
-use crate::gpr::coverage::{BINS, Study, Trial};
+use super::observation::observation_folder;
+use super::training::kernel;
+use crate::gpr::coverage::BINS;
 use crate::reproduce::Options;
 use crate::reproduce::cache::{Stage, contents};
 
-const CODE: &str = include_str!("stages.rs");
-const CUBES: [&str; 4] = ["data.h5", "noise.h5", "signal.h5", "full_sky.h5"];
-
-/// Refuses a folder that does not hold a finished observation.
-pub fn check_observation(folder: &Path) -> Result<()> {
-    let Some(name) = CUBES.iter().chain(&["result.json"]).find(|name| !folder.join(name).is_file()) else {
-        return Ok(());
-    };
-    Err(Error::bad_file(folder, format!("it has no {name}, so it is no finished run of `spinflip observe`")).into())
-}
-
-/// The run folder of `spinflip observe`: the one that was given, or else one in the cache, which resumes by itself.
-fn observation_folder(options: &Options) -> Result<PathBuf> {
-    if let Some(folder) = &options.observation {
-        return Ok(folder.clone());
-    }
-    let (preset, inputs) = (options.scale.sizes().name, [contents(&options.layout)?, contents(&options.catalogue)?]);
-    let folder = options.stage("observation", &([env!("CODE_SIM"), env!("CODE_FORMATS")], preset, inputs)).folder;
-    if !folder.join("result.json").exists() {
-        let mut words = ["spinflip", "observe", "--preset", preset, "--seed", &options.seed.to_string()]
-            .map(OsString::from)
-            .to_vec();
-        let paths = options.layout.iter().map(|path| ("--layout", path));
-        for (flag, path) in
-            paths.chain(options.catalogue.iter().map(|path| ("--sky", path))).chain([("--out", &folder)])
-        {
-            words.extend([flag.into(), std::path::absolute(path)?.into()]);
-        }
-        Cli::try_parse_from(words)?.run()?;
-    }
-    Ok(folder)
-}
+const CODE: [&str; 3] = [env!("CODE_GPR"), env!("CODE_FORMATS"), include_str!("fits.rs")];
 
 /// The observation, ready to fit.
 pub struct Observed {
@@ -84,8 +49,7 @@ impl Observed {
     fn stage(&self, options: &Options, name: &str, settings: &dyn std::fmt::Debug) -> Result<Stage> {
         let cubes = contents(&["data.h5", "noise.h5"].map(|name| self.folder.join(name)))?;
         let kernel = kernel(options)?.map(|vae| vae.to_json());
-        Ok(options
-            .stage(name, &([CODE, env!("CODE_GPR"), env!("CODE_FORMATS")], cubes, kernel, &options.priors, settings)))
+        Ok(options.stage(name, &(CODE, cubes, kernel, &options.priors, settings)))
     }
 
     fn fit(&self, options: &Options, name: &str) -> Result<Fit> {
@@ -189,39 +153,4 @@ impl ModelFit {
             cylindrical: fit.kernel_spectrum.cylindrical.power,
         })
     }
-}
-
-fn training_stage(options: &Options, name: &str, more_code: &[&str]) -> (Stage, SpectraSettings) {
-    let sizes = options.scale.sizes();
-    let mut settings = SpectraSettings { count: sizes.training_models, ..Default::default() };
-    settings.volume.cells = sizes.training_cells;
-    (options.stage(name, &([CODE, env!("CODE_REION")], more_code, &settings)), settings)
-}
-
-/// The training spectra, and that of the fiducial model.
-pub fn training_set(options: &Options) -> Result<(Spectra, Spectrum)> {
-    let (stage, settings) = training_stage(options, "training-set", &[]);
-    stage.result(|| {
-        let job = SpectraJob::new(&settings, None, None, options.seed, &ProgressDisplay::default())?;
-        Ok((stage.tasks(&job)?, job.spectrum_of(Default::default())?))
-    })
-}
-
-/// The kernel trained on them, unless the scale takes the built-in one.
-fn kernel(options: &Options) -> Result<Option<Vae>> {
-    if !options.scale.sizes().trains_kernel {
-        return Ok(None);
-    }
-    let (stage, _) = training_stage(options, "kernel", &[env!("CODE_KERNELS"), include_str!("../../kernel/mod.rs")]);
-    let text = stage.result(|| Ok(crate::kernel::train_on(&training_set(options)?.0, options.seed)?.vae.to_json()))?;
-    Ok(Some(Vae::from_json(&text)?))
-}
-
-/// The study of `cargo xtask gpr-coverage varied`, without its injections.
-pub fn coverage(options: &Options) -> Result<Vec<Trial>> {
-    let code = [CODE, env!("CODE_GPR"), include_str!("../../gpr/cases.rs"), include_str!("../../gpr/coverage.rs")];
-    let (count, seed) = (options.scale.sizes().coverage_cubes, options.seed);
-    let study = Study { cases: Set::Varied.cases(), count, settings: FitSettings::default(), injects: false, seed };
-    let stage = options.stage("coverage", &(code, count));
-    stage.result(|| stage.tasks(&study))
 }
