@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 use num_complex::Complex32;
 use serde::{Deserialize, Serialize};
-use spinflip_imaging::clean::Band;
+use spinflip_imaging::clean::{Band, Stop};
 use spinflip_imaging::sources::{Found, PrimaryBeam, fit_sky};
 use spinflip_imaging::{Chunk, Gridder, Imager, ImagerSettings, Scheme, Weighting, band_edges_hz};
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
@@ -59,6 +59,8 @@ pub struct Deep {
     pub residual_rms_jy: f64,
     /// The number of major cycles.
     pub major_cycles: usize,
+    /// Why they ended.
+    pub stop: Stop,
 }
 
 impl Deep {
@@ -206,6 +208,7 @@ impl Job for DeepJob<'_> {
             found: fit.found,
             residual_rms_jy: fit.cleaned.residual_rms_jy,
             major_cycles: fit.cleaned.major_cycles,
+            stop: fit.cleaned.stop,
         })
     }
 }

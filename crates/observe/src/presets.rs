@@ -34,7 +34,7 @@ impl Preset {
             Self::Quick => {
                 observation.track.steps = 144;
                 (signal.pixels, signal.volume.cells, signal.volume.depth_cells) = (128, 256, Some(52));
-                (deep.pixels, deep.cell_arcsec, deep.snapshots) = (1536, 20.0, 24);
+                (deep.pixels, deep.cell_arcsec, deep.snapshots) = (1536, 20.0, 48);
                 (cubes.pixels, cubes.cell_arcsec) = (128, 128.0);
             }
             Self::Demo => {
@@ -44,7 +44,7 @@ impl Preset {
                 (signal.pixels, signal.volume.side_mpc) = (64, 512.0);
                 (signal.volume.cells, signal.volume.depth_cells) = (128, Some(40));
                 (deep.pixels, deep.cell_arcsec, deep.taper_arcsec) = (512, 60.0, 180.0);
-                (deep.snapshots, deep.sub_bands) = (6, 2);
+                (deep.snapshots, deep.sub_bands) = (24, 2);
                 (cubes.pixels, cubes.cell_arcsec) = (64, 180.0);
             }
         }

@@ -1,9 +1,10 @@
 //! The 21-cm light-cone, as the array sees it.
 
 use ndarray::{Array2, Axis};
+use spinflip_pspec::check_range;
 use spinflip_radio::beam::Beam;
 use spinflip_radio::cube::Field;
-use spinflip_reion::{LightCone, LightConeSettings, ReionError, SkyCube, SkySettings, check_memory};
+use spinflip_reion::{LightCone, LightConeSettings, SkyCube, SkySettings, check_memory};
 use spinflip_tasks::Monitor;
 
 use crate::{Observation, ObserveError};
@@ -12,25 +13,35 @@ impl Observation {
     /// Simulates the light-cone of the settings, in this observation's channels.
     pub fn light_cone(&self, monitor: &dyn Monitor) -> Result<SkyCube, ObserveError> {
         let (cone, _) = LightCone::simulate(&self.cone_settings(), self.seed, monitor)?;
-        Ok(self.view(&cone)?)
+        self.view(&cone)
     }
 
     /// Any light-cone in this observation's channels. One that is narrower than the cubes' field is tiled.
-    pub fn view(&self, cone: &LightCone) -> Result<SkyCube, ReionError> {
+    pub fn view(&self, cone: &LightCone) -> Result<SkyCube, ObserveError> {
         let LightConeSettings { sky, volume, .. } = self.cone_settings();
-        let whole = cone.resample(&sky, volume.max_memory_gb)?;
-        let fov_deg = self.settings.cubes.fov_deg;
-        if field_of(&whole).width_rad().to_degrees() >= fov_deg {
-            return Ok(whole);
+        let (mut signal, fov_deg) = (cone.resample(&sky, volume.max_memory_gb)?, self.settings.cubes.fov_deg);
+        if field_of(&signal).width_rad().to_degrees() < fov_deg {
+            signal = cone.resample(&SkySettings { fov_deg: Some(fov_deg), ..sky }, volume.max_memory_gb)?;
         }
-        cone.resample(&SkySettings { fov_deg: Some(fov_deg), ..sky }, volume.max_memory_gb)
+        self.check_signal_field(field_of(&signal))?;
+        Ok(signal)
     }
 
     pub(crate) fn check_signal(&self) -> Result<(), ObserveError> {
         let settings = self.cone_settings();
         settings.model.check()?;
-        settings.redshift_range()?;
-        Ok(check_memory(settings.volume.memory_bytes()?, settings.volume.max_memory_gb)?)
+        check_memory(settings.volume.memory_bytes()?, settings.volume.max_memory_gb)?;
+        let [_, farthest] = settings.redshift_range()?;
+        let box_rad = settings.volume.side_mpc / settings.volume.cosmology.comoving_distance_mpc(farthest);
+        let pixels = self.settings.signal.pixels;
+        let pixel_rad = box_rad.max(self.settings.cubes.fov_deg.to_radians()) / pixels as f64;
+        self.check_signal_field(Field { pixels, pixel_rad })
+    }
+
+    /// The light-cone needs a pixel for each half of the finest fringe, with a tenth to spare for the band's width.
+    pub(crate) fn check_signal_field(&self, field: Field) -> Result<(), ObserveError> {
+        let least = 2.2 * field.width_rad() * (self.settings.cubes.umax + self.settings.cubes.margin());
+        Ok(check_range("signal.pixels", field.pixels as f64, least.ceil()..=f64::MAX)?)
     }
 
     fn cone_settings(&self) -> LightConeSettings {

@@ -54,7 +54,10 @@ fn the_found_catalogue_is_subtracted_and_shards_change_nothing() {
 fn what_cannot_be_observed_is_refused_before_any_work() {
     let scratch = Scratch::default();
     assert!(scratch.run("observe --preset paper --dry-run").contains("1440 steps and 64 channels"));
+    scratch.write("quick.toml", scratch.run("init observe"));
+    scratch.refuses("observe --config quick.toml --preset paper", &["quick.toml", "preset"]);
     for (text, cause) in [
+        ("[signal]\npixels = 32", "signal.pixels"),
         ("[deep]\ncell_arcsec = 600", "horizon"),
         ("[deep]\nsnapshots = 9999\nmax_memory_gb = 1", "deep.max_memory_gb"),
         ("[cubes]\numax = 5000", "cubes.umax"),

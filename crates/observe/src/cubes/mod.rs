@@ -10,7 +10,7 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_imaging::{Coverage, Gridder};
-use spinflip_pspec::{check_range, images};
+use spinflip_pspec::images;
 use spinflip_radio::beam::Beam;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::source::Source;
@@ -87,9 +87,7 @@ impl<'a> CubeJob<'a> {
     pub fn new(observation: &'a Observation, catalogue: &[Source], signal: SkyCube) -> Result<Self, ObserveError> {
         assert_eq!(signal.freq_hz.len(), observation.freq_hz().len(), "the light-cone is of another band");
         let (settings, steps) = (&observation.settings.cubes, observation.simulator.track().steps());
-        // A pixel for each half of the finest fringe, with a tenth to spare for the width of the band.
-        let least_pixels = 2.2 * field_of(&signal).width_rad() * (settings.umax + settings.margin());
-        check_range("signal.pixels", field_of(&signal).pixels as f64, least_pixels.ceil()..=f64::MAX)?;
+        observation.check_signal_field(field_of(&signal))?;
         Ok(Self {
             observation,
             skies: Skies::new(observation, catalogue)?,

@@ -1,4 +1,4 @@
-use ndarray::Zip;
+use ndarray::{Array1, Array2, Axis, Zip};
 use spinflip_observe::{Observation, Preset};
 use spinflip_pspec::images::CubeSettings;
 use spinflip_pspec::noise::sefd_jy;
@@ -31,32 +31,32 @@ fn own_cube(signal: &SkyCube) -> Cube {
     cube
 }
 
+/// The window sees about a square degree of one light-cone, so only the mean over seeds can be held to 10%.
 #[test]
 fn an_empty_sky_gives_the_light_cones_spectrum_and_the_radiometers_noise() {
+    const SEEDS: usize = 16;
+    const SEFD_JY: f64 = 3000.0;
     let mut settings = without_errors();
-    settings.observation.track.steps = 16;
-    (settings.observation.noise.enabled, settings.observation.noise.sefd_jy) = (true, Some(3000.0));
-    let observation = Observation::new(core(2), Some(Vec::new()), settings, 1).unwrap();
-    let signal = observation.light_cone(&Silent).unwrap();
-    let (own, cubes) = (spectrum(&own_cube(&signal)), cubes(&observation, &[], signal));
+    settings.observation.track.steps = 8;
+    (settings.observation.noise.enabled, settings.observation.noise.sefd_jy) = (true, Some(SEFD_JY));
+    (settings.signal.volume.cells, settings.signal.volume.depth_cells) = (96, Some(28));
 
-    let seen = spectrum(&cubes.signal);
-    let mut tight_bins = 0;
-    for bin in (0..8).filter(|&bin| seen.modes[bin] > 0) {
-        let ratio = seen.delta2_mk2[bin] / own.delta2_mk2[bin];
-        let error = seen.delta2_err_mk2[bin] / own.delta2_mk2[bin];
-        println!("k = {:.2}: observed over own {ratio:.3} ± {error:.3}", seen.k[bin]);
-        assert!((ratio - 1.0).abs() < (3.0 * error).max(0.1));
-        tight_bins += usize::from(error < 0.1);
+    let (mut ratios, mut noise_ratios) = (Array2::zeros((SEEDS, 8)), Array2::zeros((SEEDS, 2)));
+    for seed in 0..SEEDS {
+        let observation = Observation::new(core(2), Some(Vec::new()), settings.clone(), seed as u64).unwrap();
+        let signal = observation.light_cone(&Silent).unwrap();
+        let (own, cubes) = (spectrum(&own_cube(&signal)), cubes(&observation, &[], signal));
+        ratios.row_mut(seed).assign(&(Array1::from(spectrum(&cubes.signal).delta2_mk2) / Array1::from(own.delta2_mk2)));
+        let in_data = cubes.data.with_data(&cubes.data.data_k() - &cubes.signal.data_k()).unwrap();
+        let levels = [&cubes.noise, &in_data].map(|noise| sefd_jy(noise).unwrap().unwrap() / SEFD_JY);
+        noise_ratios.row_mut(seed).assign(&ndarray::arr1(&levels));
     }
-    assert!(tight_bins >= 3);
-
-    let in_data = cubes.data.with_data(&cubes.data.data_k() - &cubes.signal.data_k()).unwrap();
-    for noise in [&cubes.noise, &in_data] {
-        let sefd_jy = sefd_jy(noise).unwrap().unwrap();
-        println!("SEFD {sefd_jy:.0} Jy");
-        assert!((sefd_jy / 3000.0 - 1.0).abs() < 0.04);
-    }
+    let [(means, errors), (noise_means, noise_errors)] = [ratios, noise_ratios]
+        .map(|ratios| (ratios.mean_axis(Axis(0)).unwrap(), ratios.std_axis(Axis(0), 1.0) / (SEEDS as f64).sqrt()));
+    println!("signal {means:.3} ± {errors:.3}\nnoise {noise_means:.3} ± {noise_errors:.3}");
+    assert!(Zip::from(&means).and(&errors).all(|mean, error| (mean - 1.0).abs() < (3.0 * error).max(0.1)));
+    assert!(errors.iter().filter(|&&error| error < 0.05).count() >= 4, "too few seeds to tell");
+    assert!(noise_means.iter().all(|mean| (mean - 1.0).abs() < 0.04));
 }
 
 #[test]

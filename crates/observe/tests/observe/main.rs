@@ -5,7 +5,7 @@ mod twin;
 
 use spinflip_fourier::Bins;
 use spinflip_observe::{CubeJob, Cubes, Observation, Preset, Settings};
-use spinflip_pspec::{Estimator, Spherical};
+use spinflip_pspec::{Estimator, Spherical, Weighting};
 use spinflip_radio::cube::Cube;
 use spinflip_radio::layout::Layout;
 use spinflip_radio::source::Source;
@@ -31,6 +31,7 @@ fn cubes(observation: &Observation, catalogue: &[Source], signal: SkyCube) -> Cu
 }
 
 fn spectrum(cube: &Cube) -> Spherical {
-    let settings = spinflip_pspec::Settings { k_edges: Bins::logarithmic(0.06, 1.0, 8).ok(), ..Default::default() };
+    let k_edges = Bins::logarithmic(0.06, 1.0, 8).ok();
+    let settings = spinflip_pspec::Settings { k_edges, weighting: Weighting::Uniform, ..Default::default() };
     Estimator::new(cube, &settings).unwrap().spectra(cube).unwrap().spherical
 }

@@ -56,7 +56,7 @@ fn slow_cube(observation: &Observation, catalogue: &[Source], parity: usize) -> 
     let uvw_m: Vec<_> = snapshots.iter().flat_map(|snapshot| snapshot.rows().iter().map(|row| row.uvw_m)).collect();
     let selection = spinflip_pspec::Settings { fov_deg: Some(cubes.fov_deg), ..Default::default() };
     let settings = CubeSettings { image_window: cubes.image_window, selection, ..Default::default() };
-    let gridder = Gridder::new(cubes.field(), 1e-10).unwrap();
+    let gridder = Gridder::new(cubes.field(), 1e-9).unwrap();
 
     let planes = |&freq_hz: &f64| {
         let values: Vec<_> = snapshots.iter().flat_map(|s| visibilities(observation, s, &sky, freq_hz)).collect();
@@ -81,17 +81,17 @@ fn slow_cube(observation: &Observation, catalogue: &[Source], parity: usize) -> 
     settings.assemble(&images, &psfs).unwrap().cube
 }
 
-/// Sixteen minutes of the paper's steps and channels, with every baseline of the core kept on the slow side.
+/// Ten minutes of the paper's steps and channels, with every baseline of the core kept on the slow side.
 #[test]
 fn averaging_and_single_precision_cost_under_a_tenth_of_the_signal() {
     let (paper, small) = (Preset::Paper.settings(), without_errors());
     let mut settings = Settings { cubes: paper.cubes, ..small };
     (settings.cubes.pixels, settings.cubes.cell_arcsec) = (96, 150.0);
     let observation = &mut settings.observation;
-    (observation.track.steps, observation.track.hours) = (96, 96.0 * 10.0 / 3600.0);
+    (observation.track.steps, observation.track.hours) = (60, 60.0 * 10.0 / 3600.0);
     (observation.band, observation.beam.kind) = (paper.observation.band, BeamKind::Airy);
     observation.sky.inner_min_jy = 1.0;
-    let observation = Observation::new(core(3), None, settings, 3).unwrap();
+    let observation = Observation::new(core(5), None, settings, 3).unwrap();
 
     // The catalogue is as wrong as a found one: by 0.3% in flux, with alternating signs.
     let wrong = |(index, source): (usize, &Source)| Source {

@@ -11,7 +11,7 @@ use spinflip_tasks::{Job, Silent};
 
 pub use self::settings::ObserveArgs;
 use self::settings::ObserveSettings;
-use super::reion::{of_file, read_lightcone};
+use super::reion::read_lightcone;
 use super::simulate::{read_layout, read_sources, sky_warnings};
 use crate::run::{self, Report, Run};
 use crate::settings::Template;
@@ -46,7 +46,7 @@ impl Chain {
         let chain = observation.settings();
         let view = |path| {
             let cone = read_lightcone(path, chain.signal.volume.max_memory_gb)?;
-            observation.view(&cone).map_err(of_file(path))
+            observation.view(&cone).map_err(|error| Error::bad_file(path, error))
         };
         let signal = settings.lightcone.as_deref().map(view).transpose()?;
         let warnings = sky_warnings(&chain.observation.sky, observation.patches(), &settings.catalogues, dropped);

@@ -116,7 +116,14 @@ impl ObserveArgs {
             Some(path) => read_text(path)?.parse().map_err(|error| Error::bad_file(path, error))?,
             None => Table::new(),
         };
-        config.settings = config.settings.over(self.preset.unwrap_or(config.settings.preset), &named)?;
+        let preset = self.preset.unwrap_or(config.settings.preset);
+        if let Some(path) = &self.common.config
+            && named.contains_key("preset")
+            && preset != config.settings.preset
+        {
+            return Err(Error::bad_file(path, "it names another preset than --preset; remove one of the two"));
+        }
+        config.settings = config.settings.over(preset, &named)?;
         let ObserveSettings { layout, site, catalogues, lightcone, observation, cubes, .. } = &mut config.settings;
         set(lightcone, self.lightcone.clone());
         cubes.budget |= self.budget;

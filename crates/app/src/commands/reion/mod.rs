@@ -13,7 +13,7 @@ use spinflip_formats::lightcone::{LightConeFile, is_lightcone};
 use spinflip_formats::npy;
 use spinflip_reion::{BoxSettings, Deposit, ReionError};
 
-pub use self::inputs::{of_file, read_lightcone};
+pub use self::inputs::read_lightcone;
 use super::info::Description;
 use crate::flags::set;
 use crate::run::Report;
