@@ -3,6 +3,7 @@
 mod budget;
 mod global;
 mod gpr;
+mod gridding;
 mod kernel;
 mod peers;
 mod pspec;
@@ -37,6 +38,9 @@ enum Chore {
     Peers(peers::Command),
     #[command(flatten)]
     Timing(timing::Command),
+    /// Time the gridder on a peer script's arrays
+    #[command(hide = true)]
+    TimeGridding(gridding::Options),
 }
 
 fn main() -> ExitCode {
@@ -59,5 +63,6 @@ fn run(chore: Chore) -> anyhow::Result<()> {
         Chore::Budget(command) => command.run(),
         Chore::Peers(command) => command.run(),
         Chore::Timing(command) => command.run(),
+        Chore::TimeGridding(options) => options.run(),
     }
 }

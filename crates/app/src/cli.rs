@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::commands::{cubes, demo, global_fit, global_sky, gpr, info, init, observe, reion, simulate, sources, vae};
+use crate::commands::{
+    cubes, demo, global_fit, global_sky, gpr, image, info, init, observe, reion, simulate, sources, vae,
+};
 use crate::flags::Common;
 use crate::{Result, terminal};
 
@@ -46,6 +48,8 @@ enum Command {
     Vae(Box<vae::Command>),
     /// Simulate the visibilities of SKA-Low, or of another interferometer
     Simulate(Box<simulate::SimulateArgs>),
+    /// Image visibilities, and CLEAN the image
+    Image(Box<image::ImageArgs>),
     /// Simulate a whole observation, subtract the sources that are found, and make its cubes
     Observe(Box<observe::ObserveArgs>),
     /// Find the sources in a restored image
@@ -84,6 +88,7 @@ impl Cli {
             Command::Reion(command) => command.run(),
             Command::Vae(command) => command.run(),
             Command::Simulate(command) => command.run(),
+            Command::Image(command) => command.run(),
             Command::Observe(command) => command.run(),
             Command::Sources(command) => command.run(),
             Command::Cubes(command) => command.run(),

@@ -7,9 +7,11 @@ pub mod sources;
 mod error;
 mod grid;
 mod imager;
+mod phasing;
 mod weights;
 
 pub use error::ImagingError;
 pub use grid::{Coverage, Gridder, Stream};
 pub use imager::{Band, BandImages, Chunk, Imager, ImagerSettings, Visibilities, band_edges_hz};
+pub use phasing::{Phaser, zenith};
 pub use weights::{Scheme, Weighting};

@@ -1,6 +1,7 @@
 //! Imaging weights: how samples are weighted by their density in the uv plane, and tapered.
 
 use std::f64::consts::{LN_2, PI};
+use std::fmt;
 
 use spinflip_radio::cube::Field;
 
@@ -23,6 +24,17 @@ pub enum Scheme {
         /// From −2, nearly uniform, to 2, nearly natural.
         robust: f64,
     },
+}
+
+/// As WSClean names it in a FITS header.
+impl fmt::Display for Scheme {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Natural => write!(out, "natural"),
+            Self::Uniform => write!(out, "uniform"),
+            Self::Briggs { robust } => write!(out, "Briggs'({robust})"),
+        }
+    }
 }
 
 /// The factors that multiply the data's own weights.

@@ -25,4 +25,5 @@ pub use simulator::Simulator;
 pub use sky::{Patches, SkySettings, sources_per_steradian};
 pub use snapshot::Snapshot;
 pub use stream::Plan;
+pub use track::ut1::ut1_minus_utc_s;
 pub use track::{Track, TrackSettings};

@@ -1,7 +1,7 @@
 //! `spinflip init`: a job's defaults as a commented settings file.
 
 use super::demo::DemoSettings;
-use super::{cubes, global_fit, global_sky, gpr, observe, reion, simulate, sources, vae};
+use super::{cubes, global_fit, global_sky, gpr, image, observe, reion, simulate, sources, vae};
 use crate::settings::{Template, names_job};
 use crate::{Error, Result};
 
@@ -14,6 +14,7 @@ fn templates() -> Vec<Template> {
         reion::JOBS,
         vae::JOBS,
         simulate::JOBS,
+        image::JOBS,
         observe::JOBS,
         sources::JOBS,
         cubes::JOBS,

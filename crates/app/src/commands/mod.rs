@@ -5,6 +5,7 @@ pub mod demo;
 pub mod global_fit;
 pub mod global_sky;
 pub mod gpr;
+pub mod image;
 pub mod info;
 pub mod init;
 pub mod observe;

@@ -10,6 +10,7 @@ mod global_sky;
 mod gpr;
 mod gpr_import;
 mod guides;
+mod image;
 mod observe;
 mod reion;
 mod simulate;

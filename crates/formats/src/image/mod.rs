@@ -11,4 +11,4 @@ mod write;
 pub use list::image_paths;
 pub use read::{ImageFile, read_beam, read_images};
 pub use restored::{Astrometry, RestoredPlane, read_restored};
-pub use write::write_images;
+pub use write::{Imaged, write_imaged, write_images};

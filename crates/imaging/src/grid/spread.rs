@@ -28,6 +28,9 @@ macro_rules! unrolled {
             7 => $function($($argument),*, 7),
             8 => $function($($argument),*, 8),
             9 => $function($($argument),*, 9),
+            10 => $function($($argument),*, 10),
+            11 => $function($($argument),*, 11),
+            12 => $function($($argument),*, 12),
             width => $function($($argument),*, width),
         }
     };

@@ -1,5 +1,7 @@
 //! Sub-bands, and the sums that describe them.
 
+use crate::Scheme;
+
 /// One sub-band of an [`Imager`](super::Imager).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Band {
@@ -13,7 +15,8 @@ pub struct Band {
     pub weight: f64,
     /// The samples that have any imaging weight.
     pub samples: u64,
-    /// `(Σw)² / Σw²`: how many samples of equal weight would give the image's noise.
+    /// The effective number of samples. With natural weights each counts as its taper, as in WSClean's `WSCENVIS`;
+    /// with others it is `(Σw)² / Σw²`.
     pub visibility_count: f64,
 }
 
@@ -34,34 +37,32 @@ pub fn band_edges_hz(freq_hz: &[f64], channel_width_hz: f64, count: usize) -> Ve
 pub(super) struct Totals {
     weight: f64,
     squares: f64,
+    tapers: f64,
     moment_hz: f64,
     samples: u64,
 }
 
 impl Totals {
     #[inline]
-    pub fn count(&mut self, weight: f64, freq_hz: f64) {
-        self.add(Self {
-            weight,
-            squares: weight * weight,
-            moment_hz: weight * freq_hz,
-            samples: u64::from(weight > 0.0),
-        });
+    pub fn count(&mut self, weight: f64, taper: f64, freq_hz: f64) {
+        self.add(Self { weight, squares: weight * weight, tapers: taper, moment_hz: weight * freq_hz, samples: 1 });
     }
 
     #[inline]
     pub fn add(&mut self, other: Self) {
         self.weight += other.weight;
         self.squares += other.squares;
+        self.tapers += other.tapers;
         self.moment_hz += other.moment_hz;
         self.samples += other.samples;
     }
 
-    pub fn band(self, low_hz: f64, high_hz: f64) -> Band {
-        let Self { weight, squares, moment_hz, samples } = self;
+    pub fn band(self, [low_hz, high_hz]: [f64; 2], scheme: Scheme) -> Band {
+        let Self { weight, squares, tapers, moment_hz, samples } = self;
         let centre_hz = low_hz.midpoint(high_hz);
-        let (freq_hz, visibility_count) =
-            if weight > 0.0 { (moment_hz / weight, weight * weight / squares) } else { (centre_hz, 0.0) };
+        let freq_hz = if samples > 0 { moment_hz / weight } else { centre_hz };
+        let visibility_count =
+            if scheme == Scheme::Natural || samples == 0 { tapers } else { weight * weight / squares };
         Band { freq_hz, centre_hz, width_hz: high_hz - low_hz, weight, samples, visibility_count }
     }
 }

@@ -12,9 +12,9 @@ use crate::ImagingError;
 use crate::grid::{is_held, uv_limit};
 use crate::weights::{Density, Scheme};
 
-/// Each batch costs a set of Fourier transforms, so the samples that may wait take memory in proportion to the image.
-const WAITING_BYTES_PER_PIXEL: usize = 192;
-const WAITING_BYTES: Range<usize> = 192 << 20..2 << 30;
+/// Each batch costs a set of Fourier transforms, so the samples that may wait take memory in proportion to the images.
+const WAITING_BYTES_PER_PIXEL: usize = 48;
+const WAITING_BYTES: Range<usize> = 64 << 20..1 << 30;
 /// A batch's chunks are closed at this many samples, so that threads can share them.
 const CHUNK_SAMPLES: usize = 1 << 17;
 
@@ -70,8 +70,8 @@ impl<'a> Weighted<'a> {
     /// Gives `work` each batch with its band. The chunks' weights are the imaging weights.
     pub fn pass(&self, mut work: impl FnMut(usize, &mut [Chunk])) -> Result<Vec<Band>, ImagingError> {
         let count = self.band_count();
-        let room =
-            (WAITING_BYTES_PER_PIXEL * self.settings.field.pixels.pow(2)).clamp(WAITING_BYTES.start, WAITING_BYTES.end);
+        let room = (WAITING_BYTES_PER_PIXEL * count.max(4) * self.settings.field.pixels.pow(2))
+            .clamp(WAITING_BYTES.start, WAITING_BYTES.end);
         let (mut totals, mut any_unflagged) = (vec![Totals::default(); count], false);
         let mut finish = |band: usize, mut batch: Vec<Chunk>| {
             let sums: Vec<Totals> = batch.par_iter_mut().map(|chunk| self.weigh(chunk)).collect();
@@ -90,8 +90,9 @@ impl<'a> Weighted<'a> {
                     chunk.values.len() == samples && chunk.weights.len() == samples,
                     "the chunk's parts differ in size"
                 );
-                any_unflagged = any_unflagged || chunk.weights.iter().any(|&weight| weight > 0.0);
                 let bands: Vec<_> = chunk.freq_hz.iter().map(|&freq_hz| self.band_of(freq_hz)).collect();
+                let mut samples = chunk.weights.iter().zip(bands.iter().cycle());
+                any_unflagged = any_unflagged || samples.any(|(&weight, band)| weight > 0.0 && band.is_some());
                 batches.par_iter_mut().enumerate().for_each(|(index, (bytes, batch))| {
                     let channels: Vec<_> = (0..bands.len()).filter(|&i| bands[i] == Some(first + index)).collect();
                     *bytes += self.append(chunk, &channels, batch);
@@ -103,11 +104,12 @@ impl<'a> Weighted<'a> {
             })?;
             (first..).zip(batches).for_each(|(band, (_, batch))| finish(band, batch));
         }
-        let edges_hz = self.settings.band_edges_hz.windows(2);
-        let bands: Vec<Band> = totals.iter().zip(edges_hz).map(|(sums, edges)| sums.band(edges[0], edges[1])).collect();
+        let ImagerSettings { field, weighting, band_edges_hz, .. } = &self.settings;
+        let bands = totals.iter().zip(band_edges_hz.array_windows());
+        let bands: Vec<Band> = bands.map(|(sums, &edges_hz)| sums.band(edges_hz, weighting.scheme)).collect();
         match (bands.iter().any(|band| band.weight > 0.0), any_unflagged) {
             (true, _) => Ok(bands),
-            (false, true) => Err(ImagingError::NothingOnGrid { limit_wavelengths: uv_limit(self.settings.field) }),
+            (false, true) => Err(ImagingError::NothingOnGrid { limit_wavelengths: uv_limit(*field) }),
             (false, false) => Err(ImagingError::AllFlagged),
         }
     }
@@ -143,13 +145,14 @@ impl<'a> Weighted<'a> {
             for (((value, weight), scale), &freq_hz) in values.iter_mut().zip(weights).zip(&scales).zip(&chunk.freq_hz)
             {
                 let (u, v) = (uvw_m[0] * scale, uvw_m[1] * scale);
-                let factor =
-                    weighting.taper(field, u, v) * self.density.as_ref().map_or(1.0, |cells| cells.factor(u, v));
+                let taper = weighting.taper(field, u, v);
+                let factor = self.density.as_ref().map_or(taper, |cells| taper * cells.factor(u, v));
                 *weight = (f64::from(*weight) * factor) as f32;
-                if !(weight.is_normal() && *weight > 0.0 && value.is_finite()) {
+                if weight.is_normal() && *weight > 0.0 && value.is_finite() {
+                    totals.count(f64::from(*weight), taper, freq_hz);
+                } else {
                     (*value, *weight) = (Complex32::ZERO, 0.0);
                 }
-                totals.count(f64::from(*weight), freq_hz);
             }
         }
         totals

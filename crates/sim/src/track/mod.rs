@@ -1,6 +1,6 @@
 //! The times at which an array follows a field.
 
-mod ut1;
+pub(crate) mod ut1;
 
 use std::f64::consts::{PI, TAU};
 

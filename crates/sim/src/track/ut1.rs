@@ -9,7 +9,7 @@ const FIRST_MJD: f64 = 51_540.0;
 const STEP_DAYS: f64 = 20.0;
 
 /// UT1 − UTC to 5 ms, or 0 outside the table.
-pub(super) fn ut1_minus_utc_s(time: Utc) -> f64 {
+pub fn ut1_minus_utc_s(time: Utc) -> f64 {
     let look_up = || {
         let place = Some((time.mjd() - FIRST_MJD) / STEP_DAYS).filter(|&place| place >= 0.0)?;
         let mut entries = TABLE.lines().skip(1).flat_map(str::split_whitespace).skip(place as usize);

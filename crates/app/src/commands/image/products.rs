@@ -1,0 +1,105 @@
+//! The FITS files and figures of `spinflip image`.
+
+use ndarray::Array2;
+use spinflip_formats::image::{Imaged, write_imaged};
+use spinflip_imaging::Band;
+use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel};
+use spinflip_radio::cube::Field;
+use spinflip_radio::image::{Image, Unit};
+use spinflip_radio::source::Gaussian;
+
+use super::input::Input;
+use crate::Result;
+use crate::run::Report;
+
+/// The colours of a figure span this many times the image's rms, either side of 0.
+const COLOUR_RMS: f64 = 3.0;
+/// The pixels along a side of the PSF's figure.
+const PSF_PIXELS: usize = 64;
+
+/// The whole band, or one sub-band.
+pub(super) struct Plane {
+    /// What follows the kind of image in a file's name.
+    suffix: String,
+    /// The centres of its first and last channels.
+    ends_hz: [f64; 2],
+    weight: f64,
+    pub samples: u64,
+    visibility_count: f64,
+    pub beam: Option<Gaussian>,
+}
+
+impl Plane {
+    /// `bands` together, which hold these of the file's channels.
+    pub fn new(sub_band: Option<usize>, bands: &[Band], freq_hz: &[f64]) -> Self {
+        Self {
+            suffix: sub_band.map_or_else(String::new, |index| format!("-{index:04}")),
+            ends_hz: [f64::min, f64::max].map(|end| freq_hz.iter().copied().fold(f64::NAN, end)),
+            weight: bands.iter().map(|band| band.weight).sum(),
+            samples: bands.iter().map(|band| band.samples).sum(),
+            visibility_count: bands.iter().map(|band| band.visibility_count).sum(),
+            beam: None,
+        }
+    }
+}
+
+/// What the files of one run share.
+pub(super) struct Products<'a> {
+    pub input: &'a Input<'a>,
+    pub field: Field,
+    pub weighting: String,
+}
+
+impl Products<'_> {
+    /// Writes `KIND.fits`, or `KIND-0000.fits` and so on.
+    pub fn write(&self, report: &Report, kind: &str, plane: &Plane, pixels: Array2<f64>) -> Result<()> {
+        let (Input { header, centre, start, .. }, [low_hz, high_hz]) = (self.input, plane.ends_hz);
+        let image = Image {
+            pixels,
+            unit: if kind == "model" { Unit::JanskyPerPixel } else { Unit::JanskyPerBeam },
+            pixel_rad: self.field.pixel_rad,
+            ra_deg: centre.ra_rad.to_degrees().rem_euclid(360.0),
+            dec_deg: centre.dec_rad.to_degrees(),
+            freq_hz: low_hz.midpoint(high_hz),
+            channel_width_hz: high_hz - low_hz + header.channel_width_hz,
+            visibility_count: Some(plane.visibility_count),
+        };
+        let imaged = Imaged {
+            beam: plane.beam.filter(|_| image.unit == Unit::JanskyPerBeam),
+            telescope: Some(&header.layout.name),
+            object: Some(&header.object),
+            start: Some(*start),
+            weighting: Some(&self.weighting),
+            weight: Some(plane.weight),
+            samples: Some(plane.samples),
+        };
+        Ok(write_imaged(&report.path(&format!("{kind}{}.fits", plane.suffix))?, &image, &imaged)?)
+    }
+
+    /// The central `pixels` of an image, with colours from `-limit` to `limit`.
+    fn panel(&self, title: &str, image: &Array2<f64>, pixels: usize, limit: f64) -> Panel {
+        let first = self.field.pixels / 2 - pixels / 2;
+        let offsets: Vec<f64> =
+            (first..first + pixels).map(|pixel| self.field.offset_rad(pixel).to_degrees()).collect();
+        let value = |column: usize, row: usize| image[[first + row, first + column]].clamp(-limit, limit);
+        let map = HeatMap::from_centres(&offsets, &offsets, value, Axis::linear("Jy/beam"));
+        Panel::new(Axis::linear("offset to the west (°)"), Axis::linear("offset to the north (°)"))
+            .heat_map(map.palette(Palette::Diverging))
+            .title(title)
+    }
+
+    /// A whole image, saturated so that faint sources show.
+    pub fn sky_panel(&self, title: &str, image: &Array2<f64>) -> Panel {
+        let rms = (image.iter().map(|pixel| pixel * pixel).sum::<f64>() / image.len() as f64).sqrt();
+        self.panel(title, image, self.field.pixels, (COLOUR_RMS * rms).max(f64::MIN_POSITIVE))
+    }
+
+    pub fn psf_panel(&self, psf: &Array2<f64>) -> Panel {
+        self.panel("The PSF's centre", psf, self.field.pixels.min(PSF_PIXELS), 1.0)
+    }
+}
+
+pub(super) fn show(report: &mut Report, panels: Vec<Panel>) -> Result<()> {
+    let caption = format!("The whole band. The sky's colours saturate at {COLOUR_RMS} times each image's rms.");
+    report.figures([("images", Figure::grid(2, panels).frame_size(320, 320), caption)])
+}
