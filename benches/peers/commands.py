@@ -39,7 +39,7 @@ def made(bench: Bench, name: str) -> Path:
 
 def measure(bench: Bench, line: str, threads: int = 1) -> Measured:
     arguments = words(bench, line)
-    if arguments[0] in ("info", "init", "completions") or arguments[1:2] in (["model"], ["import"]):
+    if arguments[0] in ("info", "init", "completions") or arguments[:2] == ["gpr", "model"]:
         return run(bench.binary, *arguments) | {"files": []}
     measured = bench.ours(*arguments, threads=threads)
     return measured | {"files": sorted(path for path in (bench.scratch / "run").rglob("*") if path.is_file())}

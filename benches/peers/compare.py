@@ -10,14 +10,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import pairs
+import sources_pairs
 from commands import second_core
-from harness import Bench, Disagreement, Kernel, Row, add_program_options, program, run
+from harness import Bench, Kernel, Row, add_program_options, program, run
 
 ENVIRONMENTS = ("ps-eor", "radio", "bdsf", "reion")
 
@@ -26,6 +28,7 @@ class Job(NamedTuple):
     compare: Callable[[Bench], Iterator[Row | Kernel]]
     environment: str
     program: str | None = None
+    needs_reference: bool = False
 
 
 JOBS = {
@@ -36,6 +39,7 @@ JOBS = {
     "vae": Job(pairs.vae, "ps-eor"),
     "reion": Job(pairs.reion, "reion"),
     "visibilities": Job(pairs.visibilities, "radio"),
+    "sources": Job(sources_pairs.source_finding, "bdsf", needs_reference=True),
 }
 
 
@@ -78,16 +82,23 @@ def options() -> argparse.Namespace:
     return args
 
 
-def attempt(bench_in: Callable[[str], Bench], name: str) -> list[Row | Kernel] | None:
-    """One job's rows. A job that fails says why and leaves the others to run."""
+def can_run(name: str, reference: Path) -> bool:
     job = JOBS[name]
     if job.program and not shutil.which(job.program):
         print(f"{name}: left out, since `{job.program}` is not installed", file=sys.stderr)
-        return []
+    elif job.needs_reference and not reference.is_dir():
+        print(f"{name}: left out, since there is no folder {reference}; see --reference", file=sys.stderr)
+    else:
+        return True
+    return False
+
+
+def attempt(bench_in: Callable[[str], Bench], name: str) -> list[Row | Kernel] | None:
+    """One job's rows. A job that fails says why and leaves the others to run."""
     try:
-        rows = list(job.compare(bench_in(name)))
-    except (Disagreement, subprocess.CalledProcessError) as error:
-        print(f"{name}: FAILED: {error}", file=sys.stderr)
+        rows = list(JOBS[name].compare(bench_in(name)))
+    except Exception:
+        print(f"{name}: FAILED", traceback.format_exc(), sep="\n", file=sys.stderr)
         return None
     print(*(row for row in rows if isinstance(row, Row)), sep="\n", file=sys.stderr)
     return rows
@@ -95,7 +106,9 @@ def attempt(bench_in: Callable[[str], Bench], name: str) -> list[Row | Kernel] |
 
 def main() -> None:
     args = options()
-    binary, pythons, names = program(args), dict(args.python), [name for name in JOBS if name in args.only]
+    names = [name for name in JOBS if name in args.only and can_run(name, args.reference)]
+    # WSClean reads only Measurement Sets.
+    binary, pythons = program(args, "ms" if "imaging" in names else ""), dict(args.python)
     for environment in sorted({JOBS[name].environment for name in names} - pythons.keys()):
         pythons[environment] = install(args.xtask.parents[1] / "peers", environment)
     peak_flops = json.loads(run(args.xtask, "time-peak")["stdout"])["flops"]

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,14 +70,22 @@ def require(agrees: bool, difference: str) -> None:
 
 
 def run(*command: object) -> Measured:
-    """Runs a program. Returns its output, its CPU and wall seconds, and its peak memory."""
+    """Runs a program. Returns its output, its CPU and wall seconds, and its peak memory.
+
+    Its messages are shown only if it fails.
+    """
     words, start = [str(word) for word in command], time.perf_counter()
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+    with (
+        tempfile.TemporaryFile("w+") as messages,
+        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=messages, text=True) as process,
+    ):
         stdout = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, " ".join(words))
+        if process.returncode:
+            messages.seek(0)
+            sys.stderr.write(messages.read())
+            raise subprocess.CalledProcessError(process.returncode, " ".join(words))
     return {
         "stdout": stdout,
         "cpu_s": usage.ru_utime + usage.ru_stime,
@@ -109,14 +118,14 @@ class Bench:
 def add_program_options(parser: argparse.ArgumentParser) -> None:
     reference = Path(__file__).resolve().parents[3] / "shared/reference"
     parser.add_argument("--binary", type=Path, help="the spinflip to time; by default a release build is made")
-    parser.add_argument("--reference", type=Path, default=reference, help=argparse.SUPPRESS)
+    parser.add_argument("--reference", type=Path, default=reference, help="the folder of the imaging pairs' files")
     parser.add_argument("--xtask", type=Path, required=True, help=argparse.SUPPRESS)
 
 
-def program(args: argparse.Namespace) -> Path:
+def program(args: argparse.Namespace, features: str = "") -> Path:
     """The spinflip that the options name, or a release build of this one."""
     if args.binary:
         return args.binary.absolute()
-    build = [os.environ.get("CARGO", "cargo"), "build", "--release", "--package", "spinflip"]
+    build = [os.environ.get("CARGO", "cargo"), "build", "--release", "--package", "spinflip", "--features", features]
     subprocess.run(build, cwd=Path(__file__).parent, check=True)
     return args.xtask.parents[1] / "release/spinflip"
