@@ -16,12 +16,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+import imaging_pairs
 import pairs
 import sources_pairs
 from commands import second_core
-from harness import Bench, Kernel, Row, add_program_options, program, run
+from harness import Bench, Disagreement, Kernel, Row, add_program_options, program, run
 
 ENVIRONMENTS = ("ps-eor", "radio", "bdsf", "reion")
+GRIDDED = (("cube", 8), ("cube", 144), ("wide", 2))
 
 
 class Job(NamedTuple):
@@ -39,6 +41,8 @@ JOBS = {
     "vae": Job(pairs.vae, "ps-eor"),
     "reion": Job(pairs.reion, "reion"),
     "visibilities": Job(pairs.visibilities, "radio"),
+    "gridding": Job(functools.partial(imaging_pairs.gridding, workloads=GRIDDED), "radio", needs_reference=True),
+    "imaging": Job(imaging_pairs.image_cube, "radio", program="wsclean"),
     "sources": Job(sources_pairs.source_finding, "bdsf", needs_reference=True),
 }
 
@@ -97,7 +101,7 @@ def attempt(bench_in: Callable[[str], Bench], name: str) -> list[Row | Kernel] |
     """One job's rows. A job that fails says why and leaves the others to run."""
     try:
         rows = list(JOBS[name].compare(bench_in(name)))
-    except Exception:
+    except (Disagreement, subprocess.CalledProcessError, LookupError, OSError, ValueError):
         print(f"{name}: FAILED", traceback.format_exc(), sep="\n", file=sys.stderr)
         return None
     print(*(row for row in rows if isinstance(row, Row)), sep="\n", file=sys.stderr)

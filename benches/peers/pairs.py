@@ -94,7 +94,7 @@ def spectra(bench: Bench) -> Iterator[Row]:
         yield Row(job, "ps_eor", theirs["cpu_s"], ours["seconds"], agreement)
 
 
-def vae(bench: Bench) -> Iterator[Row]:
+def vae(bench: Bench) -> Iterator[Row | Kernel]:
     table, few, many = inputs.training_spectra(bench.scratch / "spectra.csv", 5000), 50, 2000
     theirs = bench.peer("ps-eor", "ps_eor_peer.py", "vae", table, few)
     command = ("vae", "train", table, "--k-in-first-row", "--k-unit", "h/Mpc", "--epochs")
@@ -103,6 +103,9 @@ def vae(bench: Bench) -> Iterator[Row]:
     require(error < 1.5 * theirs["error"], agreement)
     epoch_s = ours["seconds"]["training"] / many
     yield Row("A VAE epoch", "ps_eor", theirs["epoch_cpu_s"], epoch_s, agreement, theirs["peak_mb"], ours["peak_mb"])
+    # Three layers of 20 × 20 on either side of the two latent values, with their means and variances.
+    weights = 6 * 20 * 20 + 20 * 4 + 2 * 20
+    yield Kernel("VAE training", "6 for each weight and spectrum", 6 * weights * ours["trained_on"] / epoch_s, 32)
 
 
 def reion(bench: Bench) -> Iterator[Row]:
