@@ -44,12 +44,13 @@ impl Hdf5Writer {
         self.dataset(name, shape, values, &[]).map_err(failure(&self.path))
     }
 
-    /// Writes strings of one fixed length. An empty shape makes a scalar.
+    /// Writes strings of one fixed length, marked as ASCII where they are, as UVH5 asks. An empty shape makes a scalar.
     pub(crate) fn strings(&self, name: &str, shape: &[usize], texts: &[&str]) -> Result<(), FormatError> {
         let width = texts.iter().map(|text| text.len()).max().unwrap_or(0) + 1;
         let bytes: Vec<u8> =
             texts.iter().flat_map(|text| text.bytes().chain(std::iter::repeat(0)).take(width)).collect();
-        let builder = self.file.new_dataset::<u8>().datatype(DatatypeMessage::fixed_string_utf8(width as u32));
+        let string = if bytes.is_ascii() { DatatypeMessage::fixed_string } else { DatatypeMessage::fixed_string_utf8 };
+        let builder = self.file.new_dataset::<u8>().datatype(string(width as u32));
         let dataset = builder.shape(wide(shape)).create(name);
         dataset.and_then(|dataset| dataset.write_raw_bytes(&bytes)).map_err(failure(&self.path))
     }

@@ -7,6 +7,11 @@ use ndarray::{Array2, Array3, Axis};
 use crate::FormatError;
 use crate::fits::{FitsFile, Hdu, Header};
 
+/// The largest turn of the pixels' axes from east and north that counts as none.
+const MAX_TURN_RAD: f64 = 1e-4;
+/// The endings of a `CTYPE` whose frequencies are not evenly spaced.
+const NONLINEAR: [&str; 5] = ["-LOG", "-TAB", "-W2F", "-V2F", "-A2F"];
+
 /// An image's planes of its first Stokes parameter, with east towards lower columns and north towards higher rows.
 pub(super) struct Planes {
     pub file: FitsFile,
@@ -33,11 +38,7 @@ impl Planes {
         if shape.len() < 2 {
             return Err(unit.keyword_error("NAXIS", "an image needs two sky axes"));
         }
-        let step_deg = |axis: usize| {
-            let step = header.number(&format!("CD{axis}_{axis}"));
-            step.map_or_else(|| unit.require_number(&format!("CDELT{axis}")), Ok)
-        };
-        let steps_deg = [step_deg(1)?, step_deg(2)?];
+        let steps_deg = sky_steps_deg(unit, &header)?;
         if steps_deg[0] == 0.0 || (steps_deg[1].abs() / steps_deg[0].abs() - 1.0).abs() > 1e-5 {
             let cause = format!("pixels are {}° × {}°; they must be square", steps_deg[0].abs(), steps_deg[1].abs());
             return Err(unit.keyword_error("CDELT1", cause));
@@ -94,7 +95,45 @@ pub(super) fn frequencies(
         "ghz" => 1e9,
         other => return Err(unit.keyword_error(&key("CUNIT"), format!("`{other}` is not a unit of frequency"))),
     };
-    let (value, step) = (unit.require_number(&key("CRVAL"))?, unit.require_number(&key("CDELT"))?);
+    let kind = header.text(&key("CTYPE")).unwrap_or_default().to_uppercase();
+    if count > 1 && NONLINEAR.iter().any(|code| kind.ends_with(code)) {
+        return Err(unit.keyword_error(&key("CTYPE"), format!("the channels of `{kind}` are not evenly spaced")));
+    }
+    let (value, step) = (unit.require_number(&key("CRVAL"))?, world_step(unit, header, axis, axis)?);
     let reference = header.number(&key("CRPIX")).unwrap_or(1.0);
     Ok(((1..=count).map(|plane| hz * (value + step * (plane as f64 - reference))).collect(), hz * step.abs()))
+}
+
+/// The steps east for one column and north for one row, of an image whose axes lie along those directions.
+fn sky_steps_deg(unit: Hdu, header: &Header) -> Result<[f64; 2], FormatError> {
+    if header.text("CTYPE1").is_some_and(|kind| kind.to_uppercase().starts_with("DEC")) {
+        return Err(unit.keyword_error("CTYPE1", "declination is the first axis; transpose the image"));
+    }
+    for keyword in ["CUNIT1", "CUNIT2"] {
+        let name = header.text(keyword).unwrap_or_default();
+        if !name.is_empty() && !name.to_lowercase().starts_with("deg") {
+            return Err(unit.keyword_error(keyword, format!("the unit is `{name}`; sky axes must be in degrees")));
+        }
+    }
+    let step = |world, pixel| world_step(unit, header, world, pixel);
+    let (steps, across) = ([step(1, 1)?, step(2, 2)?], step(1, 2)?.hypot(step(2, 1)?));
+    let turn_rad = header.number("CROTA2").unwrap_or(0.0).to_radians();
+    if across > MAX_TURN_RAD * steps[0].abs() || turn_rad.abs() > MAX_TURN_RAD {
+        return Err(unit.keyword_error("CROTA2, PC1_2 or CD1_2", "the image is rotated; regrid it with north up"));
+    }
+    Ok(steps)
+}
+
+/// The change along a world axis for one step along a pixel axis: `CDELT` times `PC`, or else `CD`.
+fn world_step(unit: Hdu, header: &Header, world: usize, pixel: usize) -> Result<f64, FormatError> {
+    // Older writers pad the indices with zeros.
+    let entry = |stem: &str| {
+        let indices = [format!("{world}_{pixel}"), format!("0{world}_0{pixel}"), format!("00{world}00{pixel}")];
+        indices.iter().find_map(|indices| header.number(&format!("{stem}{indices}")))
+    };
+    match (entry("PC"), entry("CD")) {
+        (None, Some(step)) => Ok(step),
+        (None, None) if world != pixel => Ok(0.0),
+        (factor, _) => Ok(factor.unwrap_or(1.0) * unit.require_number(&format!("CDELT{world}"))?),
+    }
 }

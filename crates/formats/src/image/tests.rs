@@ -42,3 +42,31 @@ fn an_oblong_mirrored_cube_with_stokes_before_frequency_is_put_in_order() {
     assert_eq!((images.len(), images[2].freq_hz, images[2].pixels.dim()), (3, 141e6, (6, 6)));
     assert_eq!((images[2].pixels[[5, 2]], images[2].pixels.sum()), (4e-3, 4e-3));
 }
+
+#[test]
+fn steps_come_from_pc_or_cd_and_other_geometries_are_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let read = |numbers: &[(&str, f64)], texts: &[(&str, &str)]| {
+        // The first of two cards of one keyword counts.
+        let header = numbers.iter().fold(Header::new(), |header, (key, value)| header.with_number(key, *value));
+        let header = texts.iter().fold(header, |header, (key, value)| header.with_text(key, value)).with_world_axes(&[
+            ("RA---SIN", "deg", [3.0, 0.0, 1.0]),
+            ("DEC--SIN", "deg", [3.0, -30.0, 1.0]),
+            ("FREQ", "Hz", [1.0, 1e8, 1.0]),
+        ]);
+        let pixels = Array4::from_shape_fn((1, 2, 4, 4), |(.., column)| column as f64).into_dyn();
+        write_image(file.path(), &header, pixels.view(), Precision::Single).unwrap();
+        read_images(file.path()).map_err(|error| error.to_string())
+    };
+    for [x, y, z] in [["CDELT1", "CDELT2", "CDELT3"], ["PC1_1", "PC2_2", "PC03_03"], ["CD1_1", "CD2_2", "CD3_3"]] {
+        let image = read(&[(x, -0.25), (y, 0.25), (z, 1e5)], &[]).unwrap().remove(1);
+        assert_eq!((image.pixel_rad, image.freq_hz, image.pixels[[0, 3]]), (0.25_f64.to_radians(), 1.001e8, 3.0));
+    }
+    for keyword in ["CROTA2", "PC1_2", "CD2_1"] {
+        assert!(read(&[(keyword, 0.5)], &[]).unwrap_err().contains("rotated"));
+    }
+    for card in [("CTYPE1", "DEC--SIN"), ("CUNIT2", "arcsec"), ("CTYPE3", "FREQ-LOG")] {
+        assert!(read(&[], &[card]).unwrap_err().contains(card.0));
+    }
+    assert!(read(&[], &[("CTYPE3", "FREQ-LSR")]).is_ok());
+}

@@ -28,6 +28,8 @@ pub(super) struct Parameters {
     selectors: [Parameter; 3],
     /// For a file whose rows have no integration time.
     default_integration_s: f64,
+    /// The dates' time system less UTC.
+    ahead_of_utc_s: f64,
 }
 
 impl Parameters {
@@ -44,6 +46,9 @@ impl Parameters {
         if names.iter().any(|name| name.ends_with("NCP")) {
             return Err("the uvw are in the NCP projection, and only SIN is read".into());
         }
+        if has("SCALE") {
+            return Err("the rows are compressed, each with its own SCALE: export them uncompressed".into());
+        }
         Ok(Self {
             uvw: ["UU", "VV", "WW"].map(find),
             date: Parameter([find("DATE").0, find("_DATE").0].concat()),
@@ -52,7 +57,13 @@ impl Parameters {
             integration: find("INTTIM"),
             selectors: SELECTORS.map(|(name, _)| find(name)),
             default_integration_s,
+            ahead_of_utc_s: 0.0,
         })
+    }
+
+    /// For dates in a time system that is this far ahead of UTC.
+    pub fn with_clock(self, ahead_of_utc_s: f64) -> Self {
+        Self { ahead_of_utc_s, ..self }
     }
 
     /// The numbers of a row's source, frequency set-up and subarray.
@@ -74,8 +85,9 @@ impl Parameters {
             [Some(first), Some(second)] => [first, second],
             _ => unpack(required(&self.baseline).floor()),
         };
+        let mjd = required(&self.date) - MJD_ZERO_JD - self.ahead_of_utc_s / 86_400.0;
         Ok(Row {
-            time: Utc::from_mjd(required(&self.date) - MJD_ZERO_JD).map_err(|error| error.to_string())?,
+            time: Utc::from_mjd(mjd).map_err(|error| error.to_string())?,
             integration_s: self.integration.value(group).unwrap_or(self.default_integration_s),
             stations: stations.indices(numbers)?,
             uvw_m: self.uvw.each_ref().map(|parameter| required(parameter) * SPEED_OF_LIGHT_M_S),

@@ -83,6 +83,7 @@ pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
     let antennas = (own_antennas.or(file.extension("AIPS AN")))
         .ok_or_else(|| FormatError::invalid(path, "the file is truncated, or lacks its table of antennas (AIPS AN)"))?;
     let (layout, stations) = tables::layout(path, antennas, keywords.text("TELESCOP").unwrap_or_default())?;
+    let parameters = parameters.with_clock(tables::ahead_of_utc_s(antennas)?);
     let (object, centre) = tables::field(&file, source, [axis("RA")?.reference_value, axis("DEC")?.reference_value])?;
     let windows = tables::windows(&file, window.length, setup, freq.step)?;
     let channels = |&[offset_hz, step]: &[f64; 2]| Axis { step, ..freq }.values().map(move |hz| hz + offset_hz);

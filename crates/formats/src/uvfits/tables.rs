@@ -32,6 +32,18 @@ pub(super) fn layout(path: &Path, table: Hdu<'_>, name: &str) -> Result<(Layout,
     Ok((layout, StationNumbers::new(&numbers).map_err(|cause| table.column_error("NOSTA", cause))?))
 }
 
+/// How far the rows' dates are ahead of UTC, by an `AIPS AN` table. The keyword has two spellings in use.
+pub(super) fn ahead_of_utc_s(table: Hdu<'_>) -> Result<f64, FormatError> {
+    let keywords = table.header();
+    match keywords.text("TIMSYS").or(keywords.text("TIMESYS")).unwrap_or_default().to_uppercase().as_str() {
+        "" | "UTC" => Ok(0.0),
+        // The GMRT leaves `DATUTC` at 0.
+        "IAT" | "TAI" => (keywords.number("DATUTC").filter(|&seconds| seconds != 0.0).or(keywords.number("IATUTC")))
+            .ok_or_else(|| table.keyword_error("IATUTC", "it is missing, and the dates are in atomic time")),
+        other => Err(table.keyword_error("TIMSYS", format!("the time system is `{other}`; expected UTC or IAT"))),
+    }
+}
+
 /// The array's centre, and each station's offset from it along the Earth-centred axes.
 fn place(table: Hdu<'_>, positions_m: &[[f64; 3]]) -> Result<(Origin, Vec<[f64; 3]>), LayoutError> {
     let on_surface = |[x, y, z]: &&[f64; 3]| x.hypot(*y).hypot(*z) > EARTH_CENTRED_M;

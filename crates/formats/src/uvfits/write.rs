@@ -18,6 +18,8 @@ const PARAMETERS: [&str; 13] =
     ["UU", "VV", "WW", "DATE", "DATE", "BASELINE", "ANTENNA1", "ANTENNA2", "SUBARRAY", "INTTIM", "UU", "VV", "WW"];
 const FIRST_DATE: usize = 3;
 const ROWS_AT_ONCE: usize = 256;
+/// The MJD after the latest leap second, 1 January 2017, and TAI − UTC in seconds since then.
+const LATEST_LEAP: (f64, f64) = (57_754.0, 37.0);
 
 pub(crate) fn row_bytes(header: &Header) -> usize {
     4 * (PARAMETERS.len() + 3 * header.freq_hz.len())
@@ -109,7 +111,8 @@ impl Writer {
         ];
         let keywords = texts.iter().fold(fits::Header::new(), |all, (key, text)| all.with_text(key, text));
         let keywords = integers.iter().fold(keywords, |all, &(key, value)| all.with_integer(key, value));
-        numbers.iter().fold(keywords, |all, &(key, value)| all.with_number(key, value))
+        let atomic = (self.midnight.mjd() >= LATEST_LEAP.0).then_some(("IATUTC", LATEST_LEAP.1));
+        numbers.into_iter().chain(atomic).fold(keywords, |all, (key, value)| all.with_number(key, value))
     }
 }
 

@@ -32,6 +32,9 @@ impl Items<'_> {
 
     /// `field` is the rows' entry in the catalogue of phase centres, if the file has one.
     pub fn header(self, field: Option<f64>) -> Result<Header, FormatError> {
+        if let Some(other) = self.text("timesys").filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("UTC")) {
+            return Err(self.error("timesys", format!("the time system is `{other}`; expected UTC")));
+        }
         let (object, phase_centre) = self.field(field)?;
         Ok(Header {
             layout: self.layout()?,

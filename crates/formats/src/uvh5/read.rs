@@ -36,9 +36,13 @@ pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
         .map_err(|cause| items.error("polarization_array", cause))?;
     let channels = header.freq_hz.len();
     for name in [VALUES, FLAGS, WEIGHTS] {
-        // Before version 1.0 there was an axis of one spectral window.
+        // Before version 1.0 there was an axis of spectral windows, before that of their channels.
         let (shape, expected) = (file.shape(name)?, [rows, channels, correlations.len()]);
-        if shape != expected && shape != [rows, 1, channels, correlations.len()] {
+        let joined = match shape[..] {
+            [first, windows, each, last] => vec![first, windows.saturating_mul(each), last],
+            _ => shape.clone(),
+        };
+        if joined != expected {
             return Err(file.error(name, format!("its shape is {shape:?}, and the header implies {expected:?}")));
         }
     }

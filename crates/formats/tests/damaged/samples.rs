@@ -32,6 +32,7 @@ const IMAGE: Reader = |path| image::read_images(path).map(drop);
 const IMAGE_AND_BEAM: Reader = |path| IMAGE(path).and(image::read_beam(path).map(drop));
 const LAYOUT: Reader = |path| layout::read(path).map(drop);
 const LIGHT_CONE: Reader = |path| LightConeFile::open(path)?.brightness_mk().map(drop);
+const RESTORED: Reader = |path| image::read_restored(path, 1 << 29).map(drop);
 const SKY_MAP: Reader = |path| healpix::read(path, Some(SkyFrame::Galactic)).map(drop);
 const SPECTRA: Reader = |path| spectra::read_spectra(path).map(drop);
 const TEMPLATE: Reader = |path| spectra::read_whole_template(path).map(drop);
@@ -79,12 +80,13 @@ pub fn texts() -> Vec<Sample> {
 pub fn binaries() -> Vec<Sample> {
     let sky_map = SkyMap::new(PixelOrder::Ring, SkyFrame::Galactic, vec![300.0; 48]).unwrap();
     let sources: [(_, &[f64]); 4] = [("RAJ2000", &[15.0]), ("DEJ2000", &[-1.0]), ("S_200", &[2.0]), ("alpha", &[-0.8])];
-    let picture = written("image.fits", IMAGE_AND_BEAM, write_image);
+    let picture = written("image.fits", IMAGE_AND_BEAM, |path| write_image(path, Header::new()));
     let mut zipper = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     zipper.write_all(&picture.bytes).unwrap();
     vec![
         Sample { name: "image.fits.gz".into(), bytes: zipper.finish().unwrap(), read: IMAGE },
         picture,
+        restored_image(),
         written("map.fits", SKY_MAP, |path| healpix::write(path, &sky_map, "T")),
         written("sky.fits", CATALOGUE, |path| fits::write_table(path, &Header::new(), &sources)),
         written("box.npy", |path| npy::read(path).map(drop), |path| npy::write(path, &Array3::<f32>::ones((2, 3, 4)))),
@@ -100,6 +102,7 @@ pub fn shared(folder: &Path) -> Vec<Sample> {
         ("reference/21cmfast/lightcone_tiny.h5", LIGHT_CONE),
         ("reference/ps_eor/fits/cube_trim_before.h5", CUBE),
         ("reference/ps_eor/fits/sim-0003-dirty.fits", IMAGE),
+        ("data/interferometer/images/lofar_wsclean_image_cutout.fits", RESTORED),
         ("data/interferometer/vis/hera_2458098.uvh5", VISIBILITIES),
         ("data/interferometer/vis/sdc3_0000.uvfits", VISIBILITIES),
         ("data/interferometer/sky/hyperdrive_lobes_columns.fits", CATALOGUE),
@@ -118,14 +121,27 @@ fn written(name: &str, read: Reader, write: impl FnOnce(&Path) -> Outcome) -> Sa
     Sample { name: name.into(), bytes: std::fs::read(path).unwrap(), read }
 }
 
-fn write_image(path: &Path) -> Outcome {
+/// A rotated image, followed by CASA's table of a beam for each channel.
+fn restored_image() -> Sample {
+    let numbers = [("BMAJ", 0.3), ("BMIN", 0.2), ("BPA", 10.0), ("PC1_2", 0.1), ("PV2_1", 0.1), ("LONPOLE", 170.0)];
+    let header = numbers.iter().fold(Header::new(), |header, &(keyword, value)| header.with_number(keyword, value));
+    let mut sample = written("restored.fits", RESTORED, |path| write_image(path, header.with_text("BUNIT", "Jy/beam")));
+    let beams: [(_, &[f64]); 5] =
+        [("BMAJ", &[900.0; 2]), ("BMIN", &[700.0; 2]), ("BPA", &[5.0; 2]), ("CHAN", &[0.0, 1.0]), ("POL", &[0.0; 2])];
+    let name = Header::new().with_text("EXTNAME", "BEAMS");
+    // The table's file starts with one record of primary header.
+    sample.bytes.extend(&written("beams.fits", RESTORED, |path| fits::write_table(path, &name, &beams)).bytes[2880..]);
+    sample
+}
+
+fn write_image(path: &Path, header: Header) -> Outcome {
     let axes = [
         ("RA---SIN", "deg", [4.0, 0.0, -0.1]),
         ("DEC--SIN", "deg", [4.0, -30.0, 0.1]),
         ("FREQ", "Hz", [1.0, 1e8, 1e5]),
     ];
     let pixels = Array3::<f32>::ones((2, 6, 6)).into_dyn();
-    fits::write_image(path, &Header::new().with_world_axes(&axes), pixels.view(), Precision::Single)
+    fits::write_image(path, &header.with_world_axes(&axes), pixels.view(), Precision::Single)
 }
 
 fn write_cube(path: &Path) -> Outcome {

@@ -1,5 +1,6 @@
 //! Files that are written here and read back.
 
+mod memos;
 mod peer;
 
 use std::f64::consts::TAU;
