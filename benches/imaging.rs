@@ -13,7 +13,7 @@ fn track(snapshots: u32) -> Vec<[f64; 3]> {
     let (layout, centre) = (ska_low_aa_star(), Settings::default().track.centre());
     let mut uvw_m = Vec::new();
     for snapshot in 0..snapshots {
-        let time = Utc::from_mjd(59_478.6742 + (f64::from(snapshot) / f64::from(snapshots - 1) - 0.5) / 6.0).unwrap();
+        let time = Utc::from_mjd(59478.6742 + (f64::from(snapshot) / f64::from(snapshots - 1) - 0.5) / 6.0).unwrap();
         let frame = UvwFrame::new(&layout.origin, centre, time, 0.0);
         let stations: Vec<_> = layout.stations.iter().map(|station| frame.uvw_m(station.enu_m)).collect();
         for (index, first) in stations.iter().enumerate() {

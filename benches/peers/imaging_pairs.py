@@ -1,6 +1,6 @@
 """The gridder beside ducc0, and `spinflip image` beside WSClean.
 
-WSClean reads a Measurement Set, and we read the same observation as UVH5. The set is written by the program in
+WSClean reads a Measurement Set, and we read the same observation as UVH5. Both are written by the program in
 SPINFLIP_MS, a spinflip built with `--features ms`, or else by the one under test.
 
 On its own this file checks the whole path through WSClean, as far as a 21-cm spectrum:
@@ -17,6 +17,8 @@ from pathlib import Path
 from harness import Bench, Measured, Row, require, run
 
 LAYOUT = "../data/interferometer/layout/ska_low_aastar.tm/layout.txt"
+# A sparse sky is quick to simulate, and no quicker to image.
+SKY = "observation.sky = { inner_min_jy = 2.0, outer_min_jy = 1000.0 }"
 WORKLOADS = (("cube", 8), ("cube", 144), ("wide", 2), ("wide", 8))
 
 
@@ -35,9 +37,11 @@ def gridding(bench: Bench, workloads: tuple[tuple[str, int], ...] = WORKLOADS) -
 
 def simulate(bench: Bench, *flags: object) -> Path:
     """Writes one observation in both formats, and returns the UVH5 file."""
+    (bench.scratch / "sky.toml").write_text(SKY)
+    flags = (*flags, "--beam=airy", "--errors=noise", "--config", bench.scratch / "sky.toml")
     writer = replace(bench, binary=Path(os.environ.get("SPINFLIP_MS", bench.binary)))
-    writer.ours("simulate", "--format=ms", "--beam=airy", *flags, out="set")
-    bench.ours("simulate", "--beam=airy", *flags, out="sim")
+    writer.ours("simulate", "--format=ms", *flags, out="set")
+    writer.ours("simulate", *flags, out="sim")
     return bench.scratch / "sim/vis.uvh5"
 
 
@@ -57,7 +61,7 @@ def agreement(bench: Bench, name: str, channels: int) -> str:
     return f"pixels to {gaps['of_peak']:.1e} of the peak"
 
 
-def image_cube(bench: Bench, channels: int = 4, steps: int = 16) -> Iterator[Row]:
+def image_cube(bench: Bench, channels: int = 4, steps: int = 8) -> Iterator[Row]:
     """Dirty images and PSFs of the SKA-Low cube, from a file of visibilities to FITS files."""
     visibilities = simulate(bench, "--channels", channels, "--steps", steps)
     theirs = wsclean(bench, "cube", f"-size 512 512 -scale 32asec -channels-out {channels}")
@@ -69,7 +73,7 @@ def image_cube(bench: Bench, channels: int = 4, steps: int = 16) -> Iterator[Row
 
 def through_wsclean(bench: Bench, channels: int = 16) -> None:
     """WSClean images the even and odd times of a set that we wrote. Its images and ours must give one spectrum."""
-    observation = ["--channels", channels, "--channel-khz=250", "--steps=4", "--hours=0.01", "--errors=noise"]
+    observation = ["--channels", channels, "--channel-khz=250", "--steps=2", "--hours=0.01"]
     visibilities = simulate(bench, *observation)
     spectra = []
     for half in ("even", "odd"):
@@ -86,7 +90,7 @@ def through_wsclean(bench: Bench, channels: int = 16) -> None:
         ]
         bench.ours("cube", *files, "--fov=4", "--beam", bench.scratch / "sim/beam.fits", out="cube")
         cubes = [bench.scratch / "cube/data.h5", "--noise", bench.scratch / "cube/noise.h5"]
-        spectra.append(bench.ours("gpr", "fit", *cubes, "--sampler=map", "--cubes=none")["spectrum"]["delta2_mk2"])
+        spectra.append(bench.ours("gpr", "fit", *cubes, "--cubes=none")["spectrum"]["delta2_mk2"])
     theirs, ours = spectra
     gap = max(abs(a - b) / (high - b) for a, b, high in zip(theirs["q50"], ours["q50"], ours["q84"], strict=True))
     require(gap < 0.5, f"the spectra differ by {gap:.2f} sigma")

@@ -9,7 +9,7 @@ use std::time::Instant;
 use ndarray::Array2;
 use rayon::prelude::*;
 use serde_json::json;
-use spinflip_imaging::clean::{self, CleanError, Cleaned};
+use spinflip_imaging::clean::{self, CleanError, Cleaned, Stop};
 use spinflip_imaging::restoring::fit_beam;
 use spinflip_imaging::{BandImages, Imager, ImagerSettings, band_edges_hz};
 
@@ -27,6 +27,8 @@ pub const JOBS: &[Template] = &[Template::of::<ImageSettings>()];
 
 /// The most pixels in all sub-bands together. Their images and PSFs then take 16 GB.
 const MAX_PIXELS: usize = 1 << 30;
+/// CLEAN holds about this many times as much for each pixel.
+const CLEAN_COPIES: usize = 4;
 
 impl From<CleanError> for Error {
     fn from(error: CleanError) -> Self {
@@ -97,6 +99,7 @@ fn image(settings: &ImageSettings, run: Run<'_>, report: &mut Report) -> Result<
 /// The chosen channels' frequencies, and the edges of their sub-bands.
 fn sub_bands(settings: &ImageSettings, input: &Input<'_>, pixels: usize) -> Result<(Vec<f64>, Vec<f64>)> {
     let (all_hz, count) = (&input.header.freq_hz, settings.channels_out);
+    let most = if settings.clean { MAX_PIXELS / CLEAN_COPIES } else { MAX_PIXELS };
     let is_chosen = |hz: &f64| settings.freq_range.is_none_or(|range| range.contains(*hz));
     let freq_hz: Vec<f64> = all_hz.iter().copied().filter(is_chosen).collect();
     // Channels may overlap, so the outer edges hug the chosen ones' centres.
@@ -106,8 +109,8 @@ fn sub_bands(settings: &ImageSettings, input: &Input<'_>, pixels: usize) -> Resu
         format!("no channel lies in {range} MHz; the file's run from {low} to {high} MHz")
     } else if edges_hz.len() - 1 != count {
         format!("--channels-out is {count}; it must be from 1 to the number of channels, {}", freq_hz.len())
-    } else if count > 1 && count.saturating_mul(pixels.saturating_pow(2)) > MAX_PIXELS {
-        format!("{count} images of {pixels}² exceed the limit of {MAX_PIXELS} pixels; take a --freq-range at a time")
+    } else if count > 1 && count.saturating_mul(pixels.saturating_pow(2)) > most {
+        format!("{count} images of {pixels}² exceed the limit of {most} pixels; take a --freq-range at a time")
     } else {
         return Ok((freq_hz, edges_hz));
     };
@@ -166,6 +169,9 @@ fn deconvolve(
     let cleaned = clean::clean(bands.collect(), imager.field().pixel_rad, &settings.deconvolution, major_cycle)?;
     let Cleaned { iterations, major_cycles, residual_rms_jy, stop, .. } = &cleaned;
     report.add_time("clean", started.elapsed());
+    if !matches!(stop, Stop::Threshold) {
+        report.warn(format!("CLEAN did not reach its threshold: {stop}"));
+    }
     report.say(format!(
         "CLEAN ended after {iterations} iterations in {major_cycles} major cycles: {stop}. The residual's rms is {} Jy/beam.",
         significant(*residual_rms_jy, 3)

@@ -172,7 +172,7 @@ pub struct ImageArgs {
     /// The share of the peak that is subtracted between major cycles [default: 0.8]
     #[arg(long, value_name = "SHARE", help_heading = "CLEAN")]
     mgain: Option<f64>,
-    /// Below this, clean only pixels that already hold a component; 0 for no mask [default: 4]
+    /// Below this, clean only at or beside existing components; 0 for no mask [default: 4]
     #[arg(long, value_name = "SIGMA", help_heading = "CLEAN")]
     auto_mask: Option<f64>,
     /// End at this many times the residual's rms [default: 1]
