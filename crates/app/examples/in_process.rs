@@ -1,6 +1,6 @@
 //! Runs a command from another program, and reads its result.
 
-use clap::Parser;
+use spinflip::clap::Parser;
 use spinflip::cli::Cli;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

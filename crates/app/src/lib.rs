@@ -14,3 +14,6 @@ pub mod settings;
 pub mod terminal;
 
 pub use error::{Error, Result};
+
+// `Cli` is parsed through its traits.
+pub use clap;

@@ -1,4 +1,6 @@
-#![doc = include_str!("../README.md")]
+// The example reads a table.
+#![cfg_attr(feature = "table", doc = include_str!("../README.md"))]
+#![cfg_attr(not(feature = "table"), doc = "Readers and writers for the files of 21-cm astronomy.")]
 #![cfg_attr(not(feature = "default"), allow(dead_code, reason = "shared helpers serve formats that are left out"))]
 
 #[cfg(feature = "catalogue")]

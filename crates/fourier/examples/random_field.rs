@@ -1,7 +1,7 @@
 //! Draws a Gaussian field whose power falls as 1/k, and measures that power.
 
-use rand::SeedableRng;
-use rand::rngs::ChaCha8Rng;
+use spinflip_fourier::rand::SeedableRng;
+use spinflip_fourier::rand::rngs::ChaCha8Rng;
 use spinflip_fourier::{Bins, PeriodicBox, PowerEstimator, RealFft};
 
 fn main() {

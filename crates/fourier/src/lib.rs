@@ -13,3 +13,6 @@ pub use field::Amplitudes;
 pub use grid::{GridError, PeriodicBox, signed_index};
 pub use power::PowerEstimator;
 pub use window::{Window, WindowError};
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {num_complex, rand};

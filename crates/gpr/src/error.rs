@@ -4,7 +4,7 @@ use spinflip_kernels::KernelError;
 use spinflip_pspec::PspecError;
 use spinflip_radio::cube::CubeError;
 use spinflip_samplers::SampleError;
-use spinflip_tasks::Cancelled;
+use spinflip_tasks::{Cancelled, OutOfRange};
 
 /// A model, setting or cube that cannot be used, or a fit that failed.
 #[derive(Debug, thiserror::Error)]
@@ -25,15 +25,8 @@ pub enum GprError {
     #[error("{0}")]
     Import(String),
     /// A setting is out of range.
-    #[error("`{name}` is {found}, but must be {expected}")]
-    Setting {
-        /// Its key.
-        name: &'static str,
-        /// Its value.
-        found: String,
-        /// What it may be.
-        expected: String,
-    },
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
     /// The cubes are too small, too large or empty.
     #[error("{0}")]
     Data(String),
@@ -63,17 +56,4 @@ impl GprError {
             _ => true,
         }
     }
-}
-
-/// Refuses a setting outside `range`.
-pub(crate) fn check_setting<T: PartialOrd + std::fmt::Display>(
-    name: &'static str,
-    value: T,
-    range: std::ops::RangeInclusive<T>,
-) -> Result<(), GprError> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    let expected = format!("from {} to {}", range.start(), range.end());
-    Err(GprError::Setting { name, found: value.to_string(), expected })
 }

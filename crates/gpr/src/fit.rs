@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use spinflip_radio::cube::Cube;
 use spinflip_samplers::{Control, Posterior, Prior, sample};
-use spinflip_tasks::{Monitor, stream};
+use spinflip_tasks::{Monitor, check_range, stream};
 
-use crate::error::check_setting;
 use crate::model::BoundModel;
 use crate::{BandPowers, Goodness, GprError, KernelSpectrum, MarginalLikelihood, Model, Observation, separation};
 
@@ -37,8 +36,8 @@ impl Default for FitSettings {
 impl FitSettings {
     /// Refuses values out of range.
     pub fn check(&self) -> Result<(), GprError> {
-        check_setting("groups", self.groups, 1..=256)?;
-        check_setting("draws", self.draws, 2..=10_000)
+        check_range("groups", self.groups, 1..=256)?;
+        Ok(check_range("draws", self.draws, 2..=10_000)?)
     }
 }
 

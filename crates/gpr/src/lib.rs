@@ -29,3 +29,9 @@ pub use kernel_spectrum::KernelSpectrum;
 pub use likelihood::MarginalLikelihood;
 pub use model::Model;
 pub use quantiles::Quantiles;
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {
+    spinflip_kernels as kernels, spinflip_pspec as pspec, spinflip_radio as radio, spinflip_samplers as samplers,
+    spinflip_tasks as tasks,
+};

@@ -1,6 +1,6 @@
 //! Chooses a length scale by the marginal likelihood, and predicts between the points.
 
-use ndarray::Array2;
+use spinflip_kernels::ndarray::Array2;
 use spinflip_kernels::{Conditional, Context, Cov, Group, KernelError, Likelihood, Scatter, Shape};
 
 fn main() -> Result<(), KernelError> {

@@ -18,6 +18,9 @@ pub use exp::{exp, exp_in_place};
 pub use likelihood::{Group, Likelihood, Scratch};
 pub use linalg::{Factor, Scatter};
 
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {ndarray, spinflip_tasks as tasks};
+
 /// Settings under which a property test sees the same cases on every run.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -3,21 +3,15 @@
 use spinflip_fourier::{BinsError, WindowError};
 use spinflip_radio::beam::{Beam, BeamError};
 use spinflip_radio::cube::CubeError;
+use spinflip_tasks::OutOfRange;
 
 /// Input or settings that give no result.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum PspecError {
     /// A setting is out of its range.
-    #[error("setting `{name}` is {found}; it must be {expected}")]
-    Setting {
-        /// The setting's key.
-        name: &'static str,
-        /// Its value.
-        found: String,
-        /// What is allowed.
-        expected: String,
-    },
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
     /// Neither the cube nor the settings name a beam.
     #[error(
         "the cube does not record its primary beam, and a guess would rescale every result; give --beam (setting \
@@ -64,18 +58,4 @@ pub enum PspecError {
     /// The bins cannot be made.
     #[error(transparent)]
     Bins(#[from] BinsError),
-}
-
-/// Refuses a setting that is given and is not in `range`. NaN is in no range.
-pub fn check_range(
-    name: &'static str,
-    value: impl Into<Option<f64>>,
-    range: std::ops::RangeInclusive<f64>,
-) -> Result<(), PspecError> {
-    let Some(found) = value.into().filter(|value| !range.contains(value)) else { return Ok(()) };
-    let expected = match range.into_inner() {
-        (low, f64::MAX) => format!("at least {low}"),
-        (low, high) => format!("from {low} to {high}"),
-    };
-    Err(PspecError::Setting { name, found: found.to_string(), expected })
 }

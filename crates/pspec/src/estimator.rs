@@ -278,7 +278,7 @@ fn ring_edges(grid: &Grid, width: Option<f64>) -> Result<Bins, PspecError> {
         let count = (span * grid.field().width_rad()).floor().clamp(1.0, 40.0);
         return Ok(Bins::linear(shortest, shortest + span, count as usize)?);
     };
-    crate::error::check_range("ring_width", width, span / MAX_RINGS..=f64::MAX)?;
+    spinflip_tasks::check_range("ring_width", width, span / MAX_RINGS..=f64::MAX)?;
     let count = (span / width).ceil();
     Ok(Bins::linear(shortest, shortest + count * width, count as usize)?)
 }

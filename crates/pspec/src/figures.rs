@@ -8,7 +8,7 @@ use crate::flag::{Mask, Reason};
 use crate::{Angular, Cylindrical, Geometry, Plane, Spherical};
 
 /// Empty logarithmic axes for Δ²(k).
-pub fn spherical_axes() -> Panel {
+pub(crate) fn spherical_axes() -> Panel {
     Panel::new(Axis::log("k (h Mpc^{-1})"), Axis::log("Δ^{2} (mK^{2})"))
 }
 

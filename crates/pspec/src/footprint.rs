@@ -53,7 +53,7 @@ impl Footprint {
     }
 
     /// ⟨W²⟩: the fraction of the noise's power that is left.
-    pub fn noise_mean_square(&self) -> f64 {
+    pub(crate) fn noise_mean_square(&self) -> f64 {
         self.noise.mean_square
     }
 

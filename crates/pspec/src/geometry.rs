@@ -46,7 +46,7 @@ impl Geometry {
     }
 
     /// k∥ / k⊥ of a source at this angle from the phase centre, whose delay is `|u| sin θ / ν`.
-    pub fn wedge_slope(&self, angle_deg: f64) -> f64 {
+    pub(crate) fn wedge_slope(&self, angle_deg: f64) -> f64 {
         self.k_par(angle_deg.to_radians().sin() / self.freq_hz) / self.k_perp(1.0)
     }
 }

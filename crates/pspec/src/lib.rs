@@ -25,7 +25,7 @@ mod trim;
 mod variance;
 mod vectors;
 
-pub use error::{PspecError, check_range};
+pub use error::PspecError;
 pub use estimator::Estimator;
 pub use footprint::{Footprint, Response};
 pub use geometry::Geometry;
@@ -33,3 +33,6 @@ pub use plane::Plane;
 pub use select::unmeasured;
 pub use settings::{FreqRange, Settings, Weighting};
 pub use spectra::{Angular, Cylindrical, Spectra, Spherical};
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {ndarray, num_complex, spinflip_radio as radio, spinflip_tasks as tasks};

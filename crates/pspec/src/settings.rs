@@ -10,9 +10,9 @@ use spinflip_cosmology::Cosmology;
 use spinflip_fourier::{Bins, Window};
 use spinflip_radio::beam::Beam;
 use spinflip_radio::cube::Metadata;
+use spinflip_tasks::{OutOfRange, check_range};
 
 use crate::PspecError;
-use crate::error::check_range;
 
 /// The selections and conventions of every job that takes spectra of a cube.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,11 +82,11 @@ impl Settings {
         if let Some(index) = (0..self.freq_ranges.len()).find(|&i| self.freq_ranges[..i].contains(&self.freq_ranges[i]))
         {
             let found = format!("{} twice", self.freq_ranges[index]);
-            return Err(PspecError::Setting {
+            return Err(PspecError::Setting(OutOfRange {
                 name: "freq_ranges",
                 found,
                 expected: "a list of different ranges".into(),
-            });
+            }));
         }
         match self.umin.zip(self.umax) {
             Some((umin, umax)) if umin >= umax => Err(PspecError::NothingLeft(format!(
@@ -184,11 +184,11 @@ impl FromStr for FreqRange {
         let ends = ["..", ":", ",", "-"].iter().find_map(|separator| text.split_once(separator));
         match ends.map(|(low, high)| (number(low), number(high))) {
             Some((Some(low_mhz), Some(high_mhz))) if low_mhz <= high_mhz => Ok(Self { low_mhz, high_mhz }),
-            _ => Err(PspecError::Setting {
+            _ => Err(PspecError::Setting(OutOfRange {
                 name: "freq_ranges",
                 found: format!("`{text}`"),
                 expected: "LOW-HIGH in MHz, such as 138-146".into(),
-            }),
+            })),
         }
     }
 }

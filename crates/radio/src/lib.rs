@@ -12,3 +12,6 @@ pub mod source;
 pub mod spectra;
 pub mod time;
 pub mod visibility;
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {ndarray, num_complex};

@@ -1,26 +1,15 @@
 //! What can be wrong with a simulation's inputs.
 
-use std::ops::RangeInclusive;
-
 use spinflip_fourier::{BinsError, GridError};
-use spinflip_tasks::Cancelled;
+use spinflip_tasks::{Cancelled, OutOfRange};
 
 /// Settings or fields that cannot be simulated.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReionError {
     /// A setting or a model's parameter lies outside its range.
-    #[error("`{name}` must lie between {low} and {high}; found {found}")]
-    OutOfRange {
-        /// The setting.
-        name: &'static str,
-        /// Its least value.
-        low: f64,
-        /// Its greatest value.
-        high: f64,
-        /// The value given.
-        found: f64,
-    },
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
     /// The job would need more memory than it may use.
     #[error(
         "the box is too large for memory: it needs about {needed_gb:.1} GB and `max_memory_gb` is {limit_gb}; use \
@@ -107,15 +96,6 @@ pub enum ReionError {
     /// The monitor stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
-}
-
-/// Refuses a value outside `range`, and NaN.
-pub(crate) fn check_range(name: &'static str, found: f64, range: RangeInclusive<f64>) -> Result<(), ReionError> {
-    if range.contains(&found) {
-        Ok(())
-    } else {
-        Err(ReionError::OutOfRange { name, low: *range.start(), high: *range.end(), found })
-    }
 }
 
 /// Refuses the first cell of `field` that is not `valid`.

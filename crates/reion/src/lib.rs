@@ -17,3 +17,6 @@ pub use lightcone::{Epoch, LightCone, LightConeSettings, SkyCube, SkySettings};
 pub use model::{Model, Prior};
 pub use settings::{BoxSettings, check_memory, cubic_cells};
 pub use spectra::{Design, LEAST_NEUTRAL_FRACTION, Spectra, SpectraJob, SpectraSettings, Spectrum, training_set};
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {ndarray, spinflip_cosmology as cosmology, spinflip_tasks as tasks};

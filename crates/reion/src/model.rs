@@ -5,9 +5,9 @@ use std::f64::consts::LN_10;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
+use spinflip_tasks::check_range;
 
 use crate::ReionError;
-use crate::error::check_range;
 
 /// Ionising photons for each baryon in stars.
 const PHOTONS_PER_BARYON: f64 = 5000.0;
@@ -52,7 +52,7 @@ impl Model {
     /// Refuses a parameter outside the range that can be simulated.
     pub fn check(&self) -> Result<(), ReionError> {
         let mut parameters = Self::NAMES.into_iter().zip(self.values()).zip(LIMITS);
-        parameters.try_for_each(|((name, value), [low, high])| check_range(name, value, low..=high))
+        Ok(parameters.try_for_each(|((name, value), [low, high])| check_range(name, value, low..=high))?)
     }
 
     /// ζ, the ionising photons that escape for each of a halo's baryons, as a function of ln(M / M☉).
@@ -104,7 +104,7 @@ impl Prior {
     }
 
     /// `count` models, of which exactly one lies in each of `count` equal parts of every range.
-    pub fn latin_hypercube(&self, count: usize, rng: &mut impl Rng) -> Vec<Model> {
+    pub(crate) fn latin_hypercube(&self, count: usize, rng: &mut impl Rng) -> Vec<Model> {
         let columns = self.ranges().map(|[low, high]| {
             let mut column: Vec<f64> = (0..count)
                 .map(|part| low + (high - low) * (part as f64 + rng.random::<f64>()) / count as f64)
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn a_mass_given_in_place_of_its_logarithm_is_refused() {
         let message = Model { log10_mturn: 5e8, ..Model::default() }.check().unwrap_err().to_string();
-        assert_eq!(message, "`log10_mturn` must lie between 6 and 12; found 500000000");
+        assert_eq!(message, "`log10_mturn` must be from 6 to 12; found 500000000");
         assert!(Prior { alpha_esc: [0.5, -1.0], ..Prior::default() }.check().is_err());
     }
 

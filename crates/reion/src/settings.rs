@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use spinflip_cosmology::{Cosmology, Parameters};
 use spinflip_fourier::PeriodicBox;
+use spinflip_tasks::check_range;
 
-use crate::error::check_range;
 use crate::ionisation::radii_mpc;
 use crate::{Deposit, ReionError};
 

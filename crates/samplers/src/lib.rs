@@ -32,3 +32,6 @@ pub use run::{Control, sample};
 pub use samples::{Samples, Summary};
 pub use settings::{MapSettings, McmcAlgorithm, McmcSettings, Method, NestedSettings, Settings};
 pub use warning::Warning;
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use spinflip_tasks as tasks;

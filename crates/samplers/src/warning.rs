@@ -76,7 +76,7 @@ pub enum Warning {
 
 impl Warning {
     /// Whether this keeps a result from counting as converged.
-    pub fn spoils_convergence(&self) -> bool {
+    pub(crate) fn spoils_convergence(&self) -> bool {
         !matches!(
             self,
             Self::Rejected { .. }

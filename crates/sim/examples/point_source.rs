@@ -1,6 +1,6 @@
 //! Prints the visibilities of a source 1° from the phase centre, on a few baselines of SKA-Low.
 
-use spinflip_radio::source::{Source, Spectrum};
+use spinflip_sim::radio::source::{Source, Spectrum};
 use spinflip_sim::{Settings, Simulator, ska_low_aa_star};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,9 +1,7 @@
 //! Why an observation cannot be simulated.
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
-
 use spinflip_radio::layout::LayoutError;
+use spinflip_tasks::OutOfRange;
 
 use crate::track::LOWEST_ELEVATION_DEG;
 
@@ -12,15 +10,8 @@ use crate::track::LOWEST_ELEVATION_DEG;
 #[non_exhaustive]
 pub enum SimError {
     /// A setting is out of range.
-    #[error("`{name}` must be {expected}; found {found}")]
-    Setting {
-        /// The setting's key.
-        name: &'static str,
-        /// What it may be.
-        expected: String,
-        /// What it is.
-        found: String,
-    },
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
     /// The layout is impossible.
     #[error(transparent)]
     Layout(#[from] LayoutError),
@@ -60,17 +51,4 @@ pub enum SimError {
         /// What is wrong with it.
         cause: &'static str,
     },
-}
-
-/// Checks that a setting lies in its range; NaN lies in none.
-pub(crate) fn within<T: PartialOrd + Display>(
-    name: &'static str,
-    value: T,
-    range: RangeInclusive<T>,
-) -> Result<(), SimError> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    let expected = format!("from {} to {}", range.start(), range.end());
-    Err(SimError::Setting { name, expected, found: value.to_string() })
 }

@@ -27,3 +27,6 @@ pub use snapshot::Snapshot;
 pub use stream::Plan;
 pub use track::ut1::ut1_minus_utc_s;
 pub use track::{Track, TrackSettings};
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {ndarray, spinflip_radio as radio};

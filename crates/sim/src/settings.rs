@@ -1,8 +1,8 @@
 //! Everything that describes a simulated observation, apart from its layout.
 
 use serde::{Deserialize, Serialize};
+use spinflip_tasks::check_range;
 
-use crate::error::within;
 use crate::{BeamSettings, GainSettings, IonosphereSettings, NoiseSettings, SimError, SkySettings, TrackSettings};
 
 /// The settings of an observation. The defaults are the SKA-Low paper's, but for the number of time steps.
@@ -59,9 +59,9 @@ impl Default for BandSettings {
 impl BandSettings {
     /// The centre of each channel.
     pub fn freq_hz(&self) -> Result<Vec<f64>, SimError> {
-        within("band.start_mhz", self.start_mhz, 1.0..=1e5)?;
-        within("band.channels", self.channels, 1..=16_384)?;
-        within("band.channel_khz", self.channel_khz, 0.001..=1e5)?;
+        check_range("band.start_mhz", self.start_mhz, 1.0..=1e5)?;
+        check_range("band.channels", self.channels, 1..=16_384)?;
+        check_range("band.channel_khz", self.channel_khz, 0.001..=1e5)?;
         Ok((0..self.channels).map(|channel| self.start_mhz * 1e6 + channel as f64 * self.channel_khz * 1e3).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! Shows that a task's random numbers depend on its key, and not on the order in which tasks run.
 
-use rand::RngExt;
+use spinflip_tasks::rand::RngExt;
 use spinflip_tasks::stream;
 
 fn main() {

@@ -19,6 +19,7 @@ mod regression;
 mod round;
 mod run;
 mod settings;
+mod sky;
 #[cfg(test)]
 mod tests;
 mod verdict;

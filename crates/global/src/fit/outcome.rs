@@ -5,9 +5,9 @@ use serde::Serialize;
 use spinflip_radio::spectra::Spectra;
 use spinflip_samplers::{Evidence, Posterior, Samples};
 
-use super::problem::Sky;
 use super::regression::TimeKernel;
 use super::round::{Round, Runner};
+use super::sky::Sky;
 use super::{FitError, Foreground, Likelihood, Regression, Verdict};
 use crate::signal::{Signal, SignalShape};
 

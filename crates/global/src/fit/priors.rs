@@ -6,7 +6,8 @@ use spinflip_radio::spectra::TimeKind;
 use spinflip_samplers::{Parameter, Prior};
 
 use super::foreground::{sum_of_squares, time_average};
-use super::problem::{Problem, Sky};
+use super::problem::Problem;
+use super::sky::Sky;
 use super::{FitError, Likelihood};
 use crate::signal::SignalShape;
 

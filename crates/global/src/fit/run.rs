@@ -8,8 +8,9 @@ use spinflip_samplers::{Method, Model, Prior, Samples, Side, Warning};
 use super::member::Member;
 use super::outcome::Fit;
 use super::priors::{DEPTH, Reach, Scales, check_given};
-use super::problem::{Problem, Sky};
+use super::problem::Problem;
 use super::round::{Round, Runner, Sampled, Watch};
+use super::sky::Sky;
 use super::{FitError, FitSettings, Foreground, Likelihood, Misfit, PriorSet, Verdict, linearisation};
 
 /// The members of `auto` besides `standard`, which is as probable beforehand as all of these together.

@@ -1,11 +1,9 @@
 //! Why a sky cannot be modelled or observed.
 
-use std::ops::RangeInclusive;
-
 use spinflip_radio::antenna::AntennaError;
 use spinflip_radio::spectra::SpectraError;
 use spinflip_radio::time::TimeError;
-use spinflip_tasks::Cancelled;
+use spinflip_tasks::{Cancelled, OutOfRange};
 
 use crate::signal::SignalError;
 
@@ -14,15 +12,8 @@ use crate::signal::SignalError;
 #[non_exhaustive]
 pub enum SkyError {
     /// A number lies outside its range.
-    #[error("`{name}` must be from {} to {}; found {found}", range.start(), range.end())]
-    Range {
-        /// The setting.
-        name: &'static str,
-        /// What is allowed.
-        range: RangeInclusive<f64>,
-        /// What was given.
-        found: f64,
-    },
+    #[error(transparent)]
+    Range(#[from] OutOfRange),
     /// Settings contradict each other, in the way that the text states.
     #[error("{0}")]
     Settings(String),
@@ -47,9 +38,4 @@ pub enum SkyError {
     /// The monitor stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
-}
-
-/// Refuses a setting outside its range, and NaN.
-pub(super) fn check(name: &'static str, found: f64, range: RangeInclusive<f64>) -> Result<(), SkyError> {
-    if range.contains(&found) { Ok(()) } else { Err(SkyError::Range { name, range, found }) }
 }

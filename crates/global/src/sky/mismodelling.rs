@@ -7,9 +7,9 @@ use rand_distr::{Distribution, StandardNormal};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_radio::coords::Enu;
-use spinflip_tasks::stream;
+use spinflip_tasks::{check_range, stream};
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 use super::pixels::Pixel;
 
 /// Plane waves in the map's error field.
@@ -40,11 +40,11 @@ impl Default for Mismodelling {
 
 impl Mismodelling {
     pub(super) fn validate(&self) -> Result<(), SkyError> {
-        check("map_error", self.map_error, 0.0..=0.5)?;
-        check("map_error_deg", self.map_error_deg, 0.1..=180.0)?;
-        check("map_scale_error", self.map_scale_error, -0.9..=10.0)?;
-        check("beam_error", self.beam_error, 0.0..=0.2)?;
-        check("beam_size_error", self.beam_size_error, -0.5..=0.5)
+        check_range("map_error", self.map_error, 0.0..=0.5)?;
+        check_range("map_error_deg", self.map_error_deg, 0.1..=180.0)?;
+        check_range("map_scale_error", self.map_scale_error, -0.9..=10.0)?;
+        check_range("beam_error", self.beam_error, 0.0..=0.2)?;
+        Ok(check_range("beam_size_error", self.beam_size_error, -0.5..=0.5)?)
     }
 
     /// The field is a sum of plane waves with Gaussian wave vectors, so its correlation is Gaussian in the chord.

@@ -9,9 +9,9 @@ use spinflip_radio::antenna::{Antenna, Dipole};
 use spinflip_radio::coords::Horizon;
 use spinflip_radio::spectra::{Grid, MAX_CELLS, Template, TimeKind};
 use spinflip_radio::time::Utc;
-use spinflip_tasks::{Monitor, Progress};
+use spinflip_tasks::{Monitor, Progress, check_range};
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 use super::integrate::{Group, Integral};
 use super::pixels::{self, Pixel};
 use super::{DEFAULT_REGIONS, Mismodelling, ModelFiles, ModelSettings, Observation};
@@ -48,12 +48,12 @@ impl SkyModel {
                 path.display()
             )));
         }
-        check("beam_azimuth_deg", settings.beam_azimuth_deg, -360.0..=360.0)?;
-        check("lst_start_h", settings.lst_start_h, 0.0..=24.0)?;
-        check("average_min", settings.average_min, 0.0..=1440.0)?;
+        check_range("beam_azimuth_deg", settings.beam_azimuth_deg, -360.0..=360.0)?;
+        check_range("lst_start_h", settings.lst_start_h, 0.0..=24.0)?;
+        check_range("average_min", settings.average_min, 0.0..=1440.0)?;
         let has_index_map = settings.index_map.is_some() || files.index_map.is_some();
         let regions = settings.regions.unwrap_or(if has_index_map { DEFAULT_REGIONS } else { 1 });
-        check("regions", regions as f64, 1.0..=MAX_REGIONS)?;
+        check_range("regions", regions as f64, 1.0..=MAX_REGIONS)?;
         if regions > 1 && !has_index_map {
             return Err(SkyError::Settings(format!(
                 "{regions} regions need an `index_map`: a FITS map, or `synthetic`"
@@ -99,7 +99,7 @@ impl SkyModel {
         seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<Observation, SkyError> {
-        check("spectral_index", spectral_index, 0.0..=6.0)?;
+        check_range("spectral_index", spectral_index, 0.0..=6.0)?;
         mismodelling.validate()?;
         let template = self.template(grid, monitor)?;
         if !self.has_index_map && *mismodelling == Mismodelling::default() {

@@ -1,8 +1,9 @@
 //! Gaussian noise, independent between cells.
 
 use serde::{Deserialize, Serialize};
+use spinflip_tasks::check_range;
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 
 /// What sets the noise's level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,9 +43,9 @@ impl Noise {
     }
 
     pub(super) fn validate(&self) -> Result<(), SkyError> {
-        check("sigma_k", self.sigma_k, 0.0..=1e6)?;
-        check("receiver_k", self.receiver_k, 0.0..=1e6)?;
-        self.integration_s.map_or(Ok(()), |seconds| check("integration_s", seconds, 1e-6..=1e10))
+        check_range("sigma_k", self.sigma_k, 0.0..=1e6)?;
+        check_range("receiver_k", self.receiver_k, 0.0..=1e6)?;
+        Ok(check_range("integration_s", self.integration_s, 1e-6..=1e10)?)
     }
 
     /// The standard deviation in a cell that `input_k` reaches.

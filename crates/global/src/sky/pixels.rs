@@ -4,8 +4,9 @@ use rayon::prelude::*;
 use spinflip_radio::coords::{Celestial, Galactic, RaDec};
 use spinflip_radio::sky_map::{PixelOrder, SkyFrame, SkyMap};
 use spinflip_radio::spectra::{DEFAULT_REFERENCE_MHZ, FREQ_RANGE_MHZ};
+use spinflip_tasks::check_range;
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 use super::{CMB_K, ModelSettings, galaxy};
 
 /// The mean brightness of the real sky at 230 MHz.
@@ -72,7 +73,7 @@ fn check_sky(settings: &ModelSettings, sky: &SkyMap) -> Result<(f64, f64), SkyEr
         )));
     }
     let reference_mhz = settings.sky_mhz.unwrap_or(DEFAULT_REFERENCE_MHZ);
-    check("sky_mhz", reference_mhz, FREQ_RANGE_MHZ)?;
+    check_range("sky_mhz", reference_mhz, FREQ_RANGE_MHZ)?;
     Ok((reference_mhz, cmb_k))
 }
 

@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 use spinflip_radio::spectra::Grid;
+use spinflip_tasks::check_range;
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 use super::systematic::elapsed_fractions;
 
 /// A quantity over frequency.
@@ -28,11 +29,12 @@ impl Curve {
     ) -> Result<Array1<f64>, SkyError> {
         let points = match self {
             Self::Constant(value) => {
-                return check(name, *value, range).map(|()| Array1::from_elem(freq_mhz.len(), *value));
+                check_range(name, *value, range)?;
+                return Ok(Array1::from_elem(freq_mhz.len(), *value));
             }
             Self::Points(points) => points,
         };
-        points.iter().try_for_each(|&[_, value]| check(name, value, range.clone()))?;
+        points.iter().try_for_each(|&[_, value]| check_range(name, value, range.clone()))?;
         let (low, high) = (freq_mhz[0], freq_mhz[freq_mhz.len() - 1]);
         let increases = points.iter().all(|point| point[0].is_finite()) && points.is_sorted_by(|a, b| a[0] < b[0]);
         if !(increases && points.len() > 1 && points[0][0] <= low && high <= points[points.len() - 1][0]) {
@@ -82,7 +84,7 @@ pub(super) struct Response {
 
 impl Receiver {
     pub(super) fn response(&self, grid: &Grid) -> Result<Response, SkyError> {
-        check("gain_drift", self.gain_drift, -0.9..=10.0)?;
+        check_range("gain_drift", self.gain_drift, -0.9..=10.0)?;
         let efficiency = self.efficiency.sample("efficiency", 1e-6..=1.0, grid.freq_mhz())?;
         let reflection = self.reflection.sample("reflection", 0.0..=0.999_999, grid.freq_mhz())?;
         let gain = self.gain.sample("gain", 1e-12..=1e12, grid.freq_mhz())?;

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use spinflip_radio::spectra::{FREQ_RANGE_MHZ, Grid, MAX_CELLS, TimeAxis, TimeKind};
 use spinflip_radio::time::Utc;
+use spinflip_tasks::check_range;
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 
 const DAY_MIN: f64 = 1440.0;
 
@@ -56,15 +57,15 @@ impl Default for Schedule {
 impl Schedule {
     /// The grid of a night that starts at this LST, unless it has a date.
     pub fn grid(&self, lst_start_h: f64) -> Result<Grid, SkyError> {
-        check("freq_start_mhz", self.freq_start_mhz, FREQ_RANGE_MHZ)?;
-        check("freq_end_mhz", self.freq_end_mhz, self.freq_start_mhz..=*FREQ_RANGE_MHZ.end())?;
-        check("channel_mhz", self.channel_mhz, 1e-5..=1e3)?;
-        check("bin_min", self.bin_min, 1e-3..=DAY_MIN)?;
-        check("nights", self.nights as f64, 1.0..=1e4)?;
-        check("lst_start_h", lst_start_h, 0.0..=24.0)?;
+        check_range("freq_start_mhz", self.freq_start_mhz, FREQ_RANGE_MHZ)?;
+        check_range("freq_end_mhz", self.freq_end_mhz, self.freq_start_mhz..=*FREQ_RANGE_MHZ.end())?;
+        check_range("channel_mhz", self.channel_mhz, 1e-5..=1e3)?;
+        check_range("bin_min", self.bin_min, 1e-3..=DAY_MIN)?;
+        check_range("nights", self.nights as f64, 1.0..=1e4)?;
+        check_range("lst_start_h", lst_start_h, 0.0..=24.0)?;
         let channels = ((self.freq_end_mhz - self.freq_start_mhz) / self.channel_mhz + 1e-6) as usize + 1;
         let bins = self.bins_each_night(lst_start_h)?;
-        check("bins", bins as f64, 1.0..=MAX_CELLS as f64)?;
+        check_range("bins", bins as f64, 1.0..=MAX_CELLS as f64)?;
         Grid::check_size(bins * self.nights, channels)?;
         if self.nights > 1 && (bins - 1) as f64 * self.bin_min >= DAY_MIN {
             let cause = format!("{bins} bins of {} minutes last more than a day, so the nights overlap", self.bin_min);
@@ -93,7 +94,7 @@ impl Schedule {
             (Some(start), Some(end), _) if end <= start => return contradiction("`utc_end` must be after `utc_start`"),
             (Some(start), Some(end), _) => (end.mjd() - start.mjd()) * DAY_MIN,
             (None, None, Some(end_h)) => {
-                check("lst_end_h", end_h, 0.0..=24.0)?;
+                check_range("lst_end_h", end_h, 0.0..=24.0)?;
                 60.0 * (24.0 - (lst_start_h - end_h).rem_euclid(24.0))
             }
             _ => return Ok(self.bins),

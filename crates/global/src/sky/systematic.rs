@@ -5,8 +5,9 @@ use std::f64::consts::{PI, TAU};
 use ndarray::{Array2, ArrayView1};
 use serde::{Deserialize, Serialize};
 use spinflip_radio::spectra::Grid;
+use spinflip_tasks::check_range;
 
-use super::error::{SkyError, check};
+use super::error::SkyError;
 
 /// The ν₀ of eqs. 12 and 13.
 pub(super) const FIDUCIAL_MHZ: f64 = 50.0;
@@ -92,15 +93,15 @@ impl Systematic {
     }
 
     pub(super) fn validate(&self) -> Result<(), SkyError> {
-        check("amplitude_k", self.amplitude_k, -1e6..=1e6)?;
-        check("period_mhz", self.period_mhz, 1e-4..=1e5)?;
-        check("phase_rad", self.phase_rad, -100.0..=100.0)?;
-        check("phase_drift_rad", self.phase_drift_rad, -1e4..=1e4)?;
-        check("damping", self.damping, -10.0..=10.0)?;
-        check("centre_mhz", self.centre_mhz, 0.0..=1e4)?;
-        check("width_mhz", self.width_mhz, 1e-4..=1e4)?;
-        check("change", self.change, if self.profile == Profile::Exponential { -1.0 } else { -1e3 }..=1e3)?;
-        check("cycles", self.cycles, 0.0..=1e6)
+        check_range("amplitude_k", self.amplitude_k, -1e6..=1e6)?;
+        check_range("period_mhz", self.period_mhz, 1e-4..=1e5)?;
+        check_range("phase_rad", self.phase_rad, -100.0..=100.0)?;
+        check_range("phase_drift_rad", self.phase_drift_rad, -1e4..=1e4)?;
+        check_range("damping", self.damping, -10.0..=10.0)?;
+        check_range("centre_mhz", self.centre_mhz, 0.0..=1e4)?;
+        check_range("width_mhz", self.width_mhz, 1e-4..=1e4)?;
+        check_range("change", self.change, if self.profile == Profile::Exponential { -1.0 } else { -1e3 }..=1e3)?;
+        Ok(check_range("cycles", self.cycles, 0.0..=1e6)?)
     }
 
     /// Adds this systematic to `sum_k`, given the foreground at the fiducial frequency over time.

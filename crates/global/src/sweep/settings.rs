@@ -39,7 +39,7 @@ named_by_serde!(CaseSet);
 
 impl CaseSet {
     /// Whether the data hold the signal.
-    pub fn has_signal(self) -> bool {
+    pub(crate) fn has_signal(self) -> bool {
         !matches!(self, Self::NoSignal | Self::Empty)
     }
 }

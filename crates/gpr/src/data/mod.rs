@@ -4,6 +4,7 @@ mod coherence;
 mod groups;
 mod nights;
 mod noise;
+mod selection;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,7 @@ use spinflip_pspec::combine::common_part;
 use spinflip_pspec::noise::{channel_differences, sefd_jy};
 use spinflip_pspec::{Cylindrical, Estimator, FreqRange, PspecError, Settings, Spherical};
 use spinflip_radio::cube::{Cube, Grid};
+use spinflip_tasks::check_range;
 
 pub(crate) use coherence::Sharing;
 pub(crate) use groups::Group;
@@ -20,10 +22,10 @@ pub(crate) use nights::Layer;
 pub use nights::Night;
 
 use crate::GprError;
-use crate::error::check_setting;
 use crate::linear::{extend_orthonormal, mean, powers};
 use coherence::Neighbours;
 use noise::NoiseModel;
+use selection::{check_size, select};
 
 /// One band of one or more nights, ready to be fitted by any model.
 #[derive(Clone)]
@@ -73,7 +75,7 @@ impl Observation {
         let weights = all_weights.map(|all| all.iter().fold(Array2::zeros(grid.shape()), |sum, one| sum + one));
         let mut like = Cube::new(grid.clone(), Array2::zeros(grid.shape()), weights, nights[0].data.metadata.clone())?;
         let estimator = Estimator::new(&like, settings)?;
-        check_setting("the number of k bins", estimator.k().len(), 1..=Self::MAX_BINS)?;
+        check_range("the number of k bins", estimator.k().len(), 1..=Self::MAX_BINS)?;
         like.metadata.beam = Some(settings.beam_of(&like.metadata)?);
 
         let mut offsets = estimator.footprint().correlated_offsets();
@@ -219,49 +221,6 @@ impl Night {
             return channel_differences(noise);
         }
         Ok(noise.clone())
-    }
-}
-
-/// Each night's half plane, cut to the selections and to what all nights share.
-fn select(
-    nights: Vec<Night>,
-    settings: &Settings,
-    band: Option<FreqRange>,
-    notes: &mut Vec<String>,
-) -> Result<Vec<Night>, GprError> {
-    let has_noise: Vec<bool> = nights.iter().map(|night| night.noise.is_some()).collect();
-    let mut cubes = Vec::new();
-    for Night { data, noise } in nights {
-        cubes.extend(settings.select(&[data].into_iter().chain(noise).collect::<Vec<_>>(), band)?);
-    }
-    let grid = cubes.first().ok_or_else(|| GprError::Data("there is no cube to fit".into()))?.grid();
-    if cubes.iter().any(|cube| grid.check_same(cube.grid()).is_err()) {
-        cubes = common_part(&cubes)?;
-        let (channels, cells) = cubes[0].grid().shape();
-        notes.push(format!(
-            "the nights differ in their flags; the {channels} channels and {cells} cells in all are used"
-        ));
-    }
-    let mut cubes = cubes.into_iter();
-    let night =
-        |has_noise: bool| Some(Night { data: cubes.next()?, noise: if has_noise { cubes.next() } else { None } });
-    Ok(has_noise.into_iter().filter_map(night).collect())
-}
-
-fn check_size(grid: &Grid) -> Result<(), GprError> {
-    let (slots, cells) = (grid.slot_count(), grid.cell_count());
-    if grid.channel_count() < Observation::MIN_CHANNELS {
-        Err(PspecError::TooFewChannels { found: grid.channel_count(), needed: Observation::MIN_CHANNELS }.into())
-    } else if slots > Observation::MAX_CHANNELS {
-        let limit = Observation::MAX_CHANNELS;
-        Err(GprError::Data(format!(
-            "the band spans {slots} channels and the limit is {limit}; split it with --freq-range"
-        )))
-    } else if cells < Observation::MIN_CELLS {
-        let limit = Observation::MIN_CELLS;
-        Err(GprError::Data(format!("too few uv cells: {cells} are in the half plane, and at least {limit} are needed")))
-    } else {
-        Ok(())
     }
 }
 

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use spinflip_samplers::Method;
-use spinflip_tasks::{stream, sub_seed};
+use spinflip_tasks::{check_range, stream, sub_seed};
 
 use super::{Base, Pick, Recovered, Test, mean_by_bin};
 use crate::GprError;
-use crate::error::check_setting;
 use crate::mock::{SignalShape, draw_signal};
 
 /// The shapes are a grid of these slopes and curvatures of ln Δ² against ln k, the most usual first.
@@ -86,9 +85,9 @@ impl Test for InjectionSettings {
     type Summary = InjectionSummary;
 
     fn check(&self) -> Result<(), GprError> {
-        check_setting("shapes", self.shapes, 1..=SLOPES.len() * CURVATURES.len())?;
-        check_setting("the number of amplitudes", self.amplitudes.len(), 1..=1000)?;
-        self.amplitudes.iter().try_for_each(|&amplitude| check_setting("amplitudes", amplitude, 0.0001..=100.0))
+        check_range("shapes", self.shapes, 1..=SLOPES.len() * CURVATURES.len())?;
+        check_range("the number of amplitudes", self.amplitudes.len(), 1..=1000)?;
+        Ok(self.amplitudes.iter().try_for_each(|&amplitude| check_range("amplitudes", amplitude, 0.0001..=100.0))?)
     }
 
     fn count(&self) -> usize {

@@ -6,12 +6,11 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 use spinflip_samplers::Method;
-use spinflip_tasks::{stream, sub_seed};
+use spinflip_tasks::{check_range, stream, sub_seed};
 
 use super::{Base, Pick, Recovered, Test, mean_by_bin};
 use crate::GprError;
 use crate::bands::FINE_GROUPS;
-use crate::error::check_setting;
 use crate::likelihood::split_alpha;
 use crate::separation::Separator;
 
@@ -58,7 +57,7 @@ impl Test for NullSettings {
     type Summary = NullSummary;
 
     fn check(&self) -> Result<(), GprError> {
-        check_setting("count", self.count, 1..=100_000)
+        Ok(check_range("count", self.count, 1..=100_000)?)
     }
 
     fn count(&self) -> usize {

@@ -3,8 +3,8 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use spinflip_cosmology::Cosmology;
-use spinflip_pspec::{PspecError, check_range};
-use spinflip_tasks::stream;
+use spinflip_pspec::PspecError;
+use spinflip_tasks::{check_range, stream};
 
 /// The most values in a drawn cube.
 const MAX_VALUES: f64 = 1e8;
@@ -215,6 +215,6 @@ impl MockSettings {
             ("systematics.excess", extra.excess, any.clone()),
             ("systematics.excess_length_mhz", extra.excess_length_mhz, any),
         ];
-        limits.into_iter().try_for_each(|(name, value, range)| check_range(name, value, range))
+        Ok(limits.into_iter().try_for_each(|(name, value, range)| check_range(name, value, range))?)
     }
 }

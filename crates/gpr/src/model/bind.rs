@@ -7,7 +7,8 @@ use spinflip_kernels::vae::{Geometry, Vae, VaeKernel};
 use spinflip_kernels::{Context, Cov, Domain, Kernel, KernelError, LengthScale, Matrices, Shape, Stationary, Variance};
 use spinflip_samplers::{Parameter, Prior};
 
-use super::{Component, Given, KernelEntry, Model, Nights, Role, ShapeName, Term, priors};
+use super::file::{Component, Given, KernelEntry, Nights, ShapeName};
+use super::{Model, Role, Term, priors};
 use crate::data::Group;
 use crate::{GprError, Observation};
 

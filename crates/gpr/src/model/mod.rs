@@ -2,24 +2,23 @@
 
 mod bind;
 mod covariance;
+mod file;
 mod priors;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 
-use serde::Deserialize;
 use spinflip_kernels::vae::Vae;
-use spinflip_samplers::Prior;
 
 pub(crate) use bind::BoundModel;
 pub(crate) use covariance::Term;
+pub(crate) use file::Role;
 
-use crate::{GprError, Observation};
+use crate::GprError;
+use file::{Component, ModelFile};
 
-const FORMAT: u32 = 1;
 /// With a few parameters each, far more than a sampler can explore.
 const MAX_KERNELS: usize = 64;
 const BUILT_IN: [(&str, &str); 5] = [
@@ -147,159 +146,5 @@ impl FromStr for Model {
             return Err(model.error(format!("component `{name}`: {cause}")));
         }
         Ok(model)
-    }
-}
-
-/// What becomes of a component in the spectra.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Role {
-    /// Removed.
-    Foreground,
-    /// Kept.
-    Signal,
-    /// Kept, so that upper limits include it, unless it is independent between nights.
-    Excess,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ModelFile {
-    #[serde(rename = "format", default)]
-    _format: Format,
-    #[serde(default = "custom_name")]
-    name: String,
-    kernel_file: Option<PathBuf>,
-    noise_alpha: Option<Given>,
-    component: Vec<Component>,
-    /// Named sets of priors, each by parameter.
-    #[serde(default)]
-    priors: BTreeMap<String, BTreeMap<String, Given>>,
-}
-
-fn custom_name() -> String {
-    "custom".into()
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(try_from = "u32")]
-struct Format;
-
-impl TryFrom<u32> for Format {
-    type Error = String;
-
-    fn try_from(format: u32) -> Result<Self, String> {
-        if format == FORMAT { Ok(Self) } else { Err(format!("this release reads format {FORMAT}, not {format}")) }
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Component {
-    name: String,
-    role: Role,
-    #[serde(default)]
-    nights: Nights,
-    variance: Option<Given>,
-    variance_slope: Option<Given>,
-    kernel: Vec<KernelEntry>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Nights {
-    #[default]
-    Shared,
-    Independent,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct KernelEntry {
-    shape: ShapeName,
-    order: Option<f64>,
-    #[serde(default)]
-    wedge: bool,
-    #[serde(default)]
-    pivot: Pivot,
-    length_mhz: Option<Given>,
-    period_mhz: Option<Given>,
-    length_slope: Option<Given>,
-    theta_rad: Option<Given>,
-    buffer_us: Option<Given>,
-    power: Option<Given>,
-    smoothness: Option<Given>,
-    x1: Option<Given>,
-    x2: Option<Given>,
-}
-
-/// The baseline on which a sloped length, or the VAE's variance, is quoted.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Pivot {
-    #[default]
-    Mean,
-    Shortest,
-}
-
-impl KernelEntry {
-    fn pivot_baseline(&self, observation: &Observation) -> f64 {
-        match self.pivot {
-            Pivot::Mean => observation.reference_baseline(),
-            Pivot::Shortest => observation.grid().baselines().into_iter().fold(f64::INFINITY, f64::min),
-        }
-    }
-
-    /// The parameters that the entry mentions.
-    fn given(&self) -> BTreeMap<&'static str, Given> {
-        let keys = [
-            ("length_mhz", &self.length_mhz),
-            ("period_mhz", &self.period_mhz),
-            ("length_slope", &self.length_slope),
-            ("theta_rad", &self.theta_rad),
-            ("buffer_us", &self.buffer_us),
-            ("power", &self.power),
-            ("smoothness", &self.smoothness),
-            ("x1", &self.x1),
-            ("x2", &self.x2),
-        ];
-        keys.into_iter().filter_map(|(key, given)| Some((key, given.clone()?))).collect()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum ShapeName {
-    #[serde(alias = "se")]
-    Rbf,
-    Exponential,
-    Matern,
-    RationalQuadratic,
-    Periodic,
-    Cosine,
-    White,
-    Constant,
-    Vae,
-}
-
-/// A parameter's entry: a number, a prior, or `"auto"` for the prior that follows from the data.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "toml::Value")]
-enum Given {
-    Auto,
-    Prior(Prior),
-}
-
-impl TryFrom<toml::Value> for Given {
-    type Error = String;
-
-    fn try_from(value: toml::Value) -> Result<Self, String> {
-        match value {
-            toml::Value::Integer(number) => Ok(Self::Prior(Prior::fixed(number as f64))),
-            toml::Value::Float(number) => Ok(Self::Prior(Prior::fixed(number))),
-            toml::Value::String(text) if text.eq_ignore_ascii_case("auto") => Ok(Self::Auto),
-            toml::Value::String(text) => text.parse().map(Self::Prior).map_err(|error| error.to_string()),
-            other => Err(format!("expected a number, a prior in quotes or \"auto\", found a {}", other.type_str())),
-        }
     }
 }

@@ -8,7 +8,7 @@ use spinflip_samplers::{Model as _, Prior};
 use super::*;
 use crate::mock::MockSettings;
 use crate::testing::{analytic, analytic_theta, night, observe, small};
-use crate::{FitSettings, MarginalLikelihood};
+use crate::{FitSettings, MarginalLikelihood, Observation};
 
 fn names(model: &Model, observation: &Observation, set: &str) -> String {
     let bound = model.bind(observation, set, &BTreeMap::new()).unwrap();

@@ -187,7 +187,8 @@ fn a_lattice_takes_a_row_with_lags_that_no_pair_has() {
     let positions = [3, 4, 10, 11, 13];
     let row: Vec<f64> = (0..=10).map(|lag| 0.8_f64.powi(lag)).collect();
     let mut factor = Factor::new(5);
-    factor.factorise_lags(&Grid::on_lattice(&positions).unwrap(), &row, &[0.0; 5], 1.0).unwrap();
+    factor.fill_lags(&Grid::on_lattice(&positions).unwrap(), &row);
+    factor.finish(None).unwrap();
     // The determinant of a Markov process is the product of its innovations.
     let expected: f64 = [1, 6, 1, 2].iter().map(|&step| (1.0 - row[step] * row[step]).ln()).sum();
     assert!((factor.ln_det() - expected).abs() < 1e-13);

@@ -55,20 +55,6 @@ impl Factor {
         self.finish(None).map(drop)
     }
 
-    /// Factorises a stationary covariance, given as one value for each of the grid's lags, plus `noise_scale` times
-    /// the diagonal `noise_variance`. This is the fastest way to fill a matrix.
-    pub fn factorise_lags(
-        &mut self,
-        grid: &Grid,
-        values: &[f64],
-        noise_variance: &[f64],
-        noise_scale: f64,
-    ) -> Result<(), NotPositiveDefinite> {
-        self.fill_lags(grid, values);
-        self.add_noise(noise_variance, noise_scale);
-        self.finish(None).map(drop)
-    }
-
     pub(crate) fn fill(&mut self, element: impl FnMut(usize, usize) -> f64) {
         self.triangle.lower.fill_lower(self.size, element);
     }

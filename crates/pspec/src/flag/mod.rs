@@ -9,9 +9,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use spinflip_radio::cube::{Cube, Grid};
+use spinflip_tasks::{OutOfRange, check_range};
 use statrs::statistics::{Data, Median};
 
-use crate::error::check_range;
 use crate::select::measured_part;
 use crate::{FreqRange, PspecError};
 
@@ -205,7 +205,8 @@ impl FlagSettings {
     }
 
     fn listed(&self, grid: &Grid) -> Result<Flags, PspecError> {
-        let refuse = |name, found: String, expected: String| Err(PspecError::Setting { name, found, expected });
+        let refuse =
+            |name, found: String, expected: String| Err(PspecError::Setting(OutOfRange { name, found, expected }));
         let mut flags = Flags { channels: vec![None; grid.channel_count()], cells: vec![None; grid.cell_count()] };
         if let Some(channel) = self.channels.iter().find(|&&channel| channel >= grid.channel_count()) {
             return refuse(

@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 use spinflip_fourier::Window;
 use spinflip_radio::cube::{Cube, Field, Grid, ImageWindow};
 use spinflip_radio::image::{Image, Unit};
+use spinflip_tasks::{OutOfRange, check_range};
 
-use crate::error::check_range;
 use crate::footprint::WindowImage;
 use crate::trim::central_field;
 use crate::{Plane, PspecError, Settings};
@@ -116,11 +116,11 @@ impl CubeSettings {
         check_range("total_time_s", self.total_time_s, 1e-6..=f64::MAX)?;
         if self.trim == Trim::After && self.window().is_some() {
             let found = self.image_window.to_string();
-            return Err(PspecError::Setting {
+            return Err(PspecError::Setting(OutOfRange {
                 name: "image_window",
                 found,
                 expected: "boxcar when `trim` is after".into(),
-            });
+            }));
         }
         Ok(())
     }

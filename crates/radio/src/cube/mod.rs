@@ -5,13 +5,15 @@
 //! `(-u, -v)` are one datum: do statistics on [`Cube::half_plane`].
 
 mod error;
+mod field;
 mod grid;
 mod metadata;
 #[cfg(test)]
 mod tests;
 
 pub use error::CubeError;
-pub use grid::{Field, Grid};
+pub use field::Field;
+pub use grid::Grid;
 pub use metadata::{ImageWindow, Metadata};
 
 use ndarray::{Array2, ArrayView2, Axis};

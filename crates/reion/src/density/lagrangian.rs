@@ -5,10 +5,11 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 use spinflip_cosmology::{Cosmology, LinearPower};
 use spinflip_fourier::{Amplitudes, PeriodicBox, RealFft};
+use spinflip_tasks::check_range;
 
 use super::deposit::{Particles, remove_window};
 use super::{Density, Deposit};
-use crate::error::{check_cells, check_range};
+use crate::error::check_cells;
 use crate::ionisation::CELL_RADIUS;
 use crate::settings::{REDSHIFTS, check_memory, cubic_cells};
 use crate::{BoxSettings, ReionError};

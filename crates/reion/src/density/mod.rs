@@ -7,12 +7,13 @@ mod tests;
 
 use ndarray::{Array3, ArrayView3};
 use spinflip_fourier::PeriodicBox;
+use spinflip_tasks::check_range;
 
 pub use deposit::Deposit;
 pub use lagrangian::InitialConditions;
 
 use crate::ReionError;
-use crate::error::{check_cells, check_range};
+use crate::error::check_cells;
 use crate::settings::{REDSHIFTS, cubic_cells};
 
 /// The overdensity δ = ρ/⟨ρ⟩ − 1 in a periodic box of cubic cells, at one redshift.

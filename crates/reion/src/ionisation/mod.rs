@@ -13,10 +13,10 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 use spinflip_cosmology::{Cosmology, Parameters};
 use spinflip_fourier::{PeriodicBox, RealFft};
+use spinflip_tasks::check_range;
 
 use self::halos::Halos;
 use self::scale::{Scale, ionised_levels, neutral_fractions};
-use crate::error::check_range;
 use crate::{Density, Model, ReionError};
 
 /// The radius of the sphere that has the volume of a unit cube.

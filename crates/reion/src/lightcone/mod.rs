@@ -7,11 +7,11 @@ mod tests;
 use ndarray::{Array3, ArrayView3, Zip};
 use serde::{Deserialize, Serialize};
 use spinflip_cosmology::{Cosmology, freq_hz_of, redshift_of};
-use spinflip_tasks::{Monitor, Progress};
+use spinflip_tasks::{Monitor, Progress, check_range};
 
 pub use sky::{SkyCube, SkySettings};
 
-use crate::error::{check_cells, check_range};
+use crate::error::check_cells;
 use crate::settings::{CELL_MPC, REDSHIFTS, cubic_cells};
 use crate::{BoxSettings, ExcursionSet, InitialConditions, Model, ReionError, check_memory};
 

@@ -5,9 +5,9 @@ use ndarray::Array3;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_cosmology::{Cosmology, redshift_of};
+use spinflip_tasks::check_range;
 
 use super::LightCone;
-use crate::error::check_range;
 use crate::{ReionError, check_memory};
 
 /// Rounding in distances and frequencies that does not count as leaving a band.

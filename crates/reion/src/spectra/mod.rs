@@ -9,13 +9,12 @@ use ndarray::Array2;
 use num_complex::Complex32;
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::{Bins, PowerEstimator, RealFft};
-use spinflip_tasks::{Job, JobError, Monitor, Progress};
+use spinflip_tasks::{Job, JobError, Monitor, Progress, check_range};
 
 pub use design::Design;
 pub use settings::SpectraSettings;
 
 use self::settings::{MAX_MODELS, resolved_k};
-use crate::error::check_range;
 use crate::ionisation::{BATCH_MODELS, Means};
 use crate::{Density, ExcursionSet, InitialConditions, Model, ReionError, check_memory};
 

@@ -4,9 +4,9 @@ use std::f64::consts::{PI, TAU};
 
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::{Bins, PeriodicBox};
+use spinflip_tasks::check_range;
 
 use super::Design;
-use crate::error::check_range;
 use crate::settings::REDSHIFTS;
 use crate::{BoxSettings, Prior, ReionError};
 

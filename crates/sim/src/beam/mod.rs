@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 use spinflip_radio::beam::Beam;
 use spinflip_radio::layout::Layout;
 use spinflip_radio::visibility::UvwFrame;
-use spinflip_tasks::stream;
+use spinflip_tasks::{OutOfRange, check_range, stream};
 
 use crate::array::STATION_DIAMETER_M;
-use crate::error::within;
 use crate::{SimError, ska_low_station};
 
 /// The width at half power of an Airy beam, in units of λ / diameter.
@@ -63,7 +62,7 @@ impl BeamSettings {
     /// Gives the layout the diameter, antennas and rotations that are simulated.
     pub(crate) fn complete(&self, layout: &mut Layout, seed: u64) -> Result<(), SimError> {
         let diameter_m = self.diameter_m.or(layout.diameter_m).unwrap_or(STATION_DIAMETER_M);
-        within("beam.diameter_m", diameter_m, 0.1..=1000.0)?;
+        check_range("beam.diameter_m", diameter_m, 0.1..=1000.0)?;
         layout.diameter_m = Some(diameter_m);
         if layout.elements_m.is_empty() {
             let scaled = |place: [f64; 3]| place.map(|x| x * diameter_m / STATION_DIAMETER_M);
@@ -71,7 +70,7 @@ impl BeamSettings {
         }
         if self.rotation == Rotation::Layout && layout.stations.iter().all(|station| station.rotation_deg == 0.0) {
             let expected = "`none` or `random` for a layout that gives no rotations".into();
-            return Err(SimError::Setting { name: "beam.rotation", expected, found: "`layout`".into() });
+            return Err(SimError::Setting(OutOfRange { name: "beam.rotation", expected, found: "`layout`".into() }));
         }
         let mut random = stream(seed, "station rotations", 0);
         for station in &mut layout.stations {

@@ -6,9 +6,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::RealFft;
-use spinflip_tasks::{Stream, stream};
+use spinflip_tasks::{Stream, check_range, stream};
 
-use crate::error::within;
 use crate::{BandSettings, SimError, Snapshot};
 
 /// A longer series is interpolated between this many values, so that memory does not grow with the track.
@@ -54,10 +53,10 @@ impl Gains {
         band: &BandSettings,
         seed: u64,
     ) -> Result<Self, SimError> {
-        within("gains.amplitude_percent", settings.amplitude_percent, 0.0..=30.0)?;
-        within("gains.phase_deg", settings.phase_deg, 0.0..=180.0)?;
-        within("gains.bandwidth_mhz", settings.bandwidth_mhz, 0.0..=1e5)?;
-        within("gains.index", settings.index, -6.0..=0.0)?;
+        check_range("gains.amplitude_percent", settings.amplitude_percent, 0.0..=30.0)?;
+        check_range("gains.phase_deg", settings.phase_deg, 0.0..=180.0)?;
+        check_range("gains.bandwidth_mhz", settings.bandwidth_mhz, 0.0..=1e5)?;
+        check_range("gains.index", settings.index, -6.0..=0.0)?;
         let series = |stage: &'static str, len: usize| {
             let noise = RedNoise::new(len.clamp(2, MOST_KNOTS), settings.index);
             (0..stations).map(move |station| noise.gains(settings, &mut stream(seed, stage, station as u64)))

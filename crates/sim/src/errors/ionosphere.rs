@@ -14,11 +14,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_radio::coords::Enu;
 use spinflip_radio::layout::Layout;
-use spinflip_tasks::stream;
+use spinflip_tasks::{check_range, stream};
 
 use crate::SimError;
 use crate::array::EARTH_RADIUS_M;
-use crate::error::within;
 use crate::vector::{Cell, DEPTH, LANES, Lanes, PANEL_GROUPS, Points, ROWS, add_product, cis_pi, each, vectorised};
 
 const WAVES: usize = 512;
@@ -76,15 +75,15 @@ impl IonosphereSettings {
     }
 
     fn validate(&self) -> Result<(), SimError> {
-        within("ionosphere.diffractive_scale_km", self.diffractive_scale_km, 0.01..=1e6)?;
-        within("ionosphere.reference_mhz", self.reference_mhz, 1.0..=1e5)?;
-        within("ionosphere.scale", self.scale, 0.0..=100.0)?;
-        within("ionosphere.layers", self.layers.len(), 1..=8)?;
-        self.layers.iter().try_for_each(|layer| {
-            within("ionosphere.layers.height_km", layer.height_km, 1.0..=1e4)?;
-            within("ionosphere.layers.speed_m_s", layer.speed_m_s, 0.0..=1e4)?;
-            within("ionosphere.layers.azimuth_deg", layer.azimuth_deg, -360.0..=360.0)
-        })
+        check_range("ionosphere.diffractive_scale_km", self.diffractive_scale_km, 0.01..=1e6)?;
+        check_range("ionosphere.reference_mhz", self.reference_mhz, 1.0..=1e5)?;
+        check_range("ionosphere.scale", self.scale, 0.0..=100.0)?;
+        check_range("ionosphere.layers", self.layers.len(), 1..=8)?;
+        Ok(self.layers.iter().try_for_each(|layer| {
+            check_range("ionosphere.layers.height_km", layer.height_km, 1.0..=1e4)?;
+            check_range("ionosphere.layers.speed_m_s", layer.speed_m_s, 0.0..=1e4)?;
+            check_range("ionosphere.layers.azimuth_deg", layer.azimuth_deg, -360.0..=360.0)
+        })?)
     }
 }
 

@@ -7,9 +7,8 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 use spinflip_radio::source::Spectrum;
 use spinflip_radio::visibility::Header;
-use spinflip_tasks::stream;
+use spinflip_tasks::{check_range, stream};
 
-use crate::error::within;
 use crate::{SimError, Snapshot};
 
 /// An SKA-Low station's SEFD, in MHz and Jy: a few points that follow the curve of SKA-TEL-SKO-0000818.
@@ -53,8 +52,8 @@ pub struct Noise {
 
 impl Noise {
     pub(crate) fn new(settings: &NoiseSettings, header: &Header, steps: usize, seed: u64) -> Result<Self, SimError> {
-        within("noise.hours", settings.hours, 1e-6..=1e9)?;
-        settings.sefd_jy.map_or(Ok(()), |sefd_jy| within("noise.sefd_jy", sefd_jy, 1e-3..=1e9))?;
+        check_range("noise.hours", settings.hours, 1e-6..=1e9)?;
+        settings.sefd_jy.map_or(Ok(()), |sefd_jy| check_range("noise.sefd_jy", sefd_jy, 1e-3..=1e9))?;
         let curve = Spectrum::Samples(SKA_LOW_SEFD.map(|(mhz, jy)| (mhz * 1e6, jy)).into());
         let sample_s = settings.hours * 3600.0 / steps as f64;
         // One factor of 2 is for the real and imaginary parts, and one for the polarisations in Stokes I.

@@ -13,10 +13,9 @@ use serde::{Deserialize, Serialize};
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::source::{Source, Spectrum};
 use spinflip_radio::visibility::TangentPlane;
-use spinflip_tasks::{Stream, stream};
+use spinflip_tasks::{OutOfRange, Stream, check_range, stream};
 
 use crate::SimError;
-use crate::error::within;
 use counts::{BRIGHTEST_JY, COUNTS_HZ, Counts, FAINTEST_JY};
 
 /// The frequency of the outer sky's threshold.
@@ -122,7 +121,7 @@ impl SkySettings {
         let count = (TAU * (n.end - n.start) * counts.per_steradian()).round();
         if count > MOST_DRAWN {
             let expected = format!("high enough for at most {MOST_DRAWN} sources");
-            return Err(SimError::Setting { name, expected, found: format!("a value that gives {count}") });
+            return Err(SimError::Setting(OutOfRange { name, expected, found: format!("a value that gives {count}") }));
         }
         let source = |rank: usize| {
             let flux_jy = counts.flux_jy((rank as f64 + random.random::<f64>()) / count);
@@ -136,12 +135,12 @@ impl SkySettings {
     }
 
     fn validate(&self) -> Result<(), SimError> {
-        within("sky.inner_radius_deg", self.inner_radius_deg, 0.0..=180.0)?;
-        within("sky.outer_min_jy", self.outer_min_jy, 0.0..=1e9)?;
-        within("sky.outer_scale", self.outer_scale, 0.0..=1.0)?;
-        within("sky.inner_min_jy", self.inner_min_jy, FAINTEST_JY..=BRIGHTEST_JY)?;
-        within("sky.index_mean", self.index_mean, -5.0..=5.0)?;
-        within("sky.index_sd", self.index_sd, 0.0..=2.0)
+        check_range("sky.inner_radius_deg", self.inner_radius_deg, 0.0..=180.0)?;
+        check_range("sky.outer_min_jy", self.outer_min_jy, 0.0..=1e9)?;
+        check_range("sky.outer_scale", self.outer_scale, 0.0..=1.0)?;
+        check_range("sky.inner_min_jy", self.inner_min_jy, FAINTEST_JY..=BRIGHTEST_JY)?;
+        check_range("sky.index_mean", self.index_mean, -5.0..=5.0)?;
+        Ok(check_range("sky.index_sd", self.index_sd, 0.0..=2.0)?)
     }
 }
 

@@ -9,9 +9,9 @@ use spinflip_radio::coords::RaDec;
 use spinflip_radio::layout::Origin;
 use spinflip_radio::time::{SIDEREAL_RATE, Utc};
 use spinflip_radio::visibility::UvwFrame;
+use spinflip_tasks::{OutOfRange, check_range};
 
 use crate::SimError;
-use crate::error::within;
 
 /// Beams are normalised at the phase centre, and an antenna's response vanishes at the horizon.
 pub(crate) const LOWEST_ELEVATION_DEG: f64 = 5.0;
@@ -65,15 +65,15 @@ pub struct Track {
 
 impl Track {
     pub(crate) fn new(origin: Origin, settings: &TrackSettings) -> Result<Self, SimError> {
-        within("track.ra_deg", settings.ra_deg, -360.0..=360.0)?;
-        within("track.dec_deg", settings.dec_deg, -90.0..=90.0)?;
-        within("track.hours", settings.hours, 1e-5..=24.0)?;
-        within("track.steps", settings.steps, 1..=10_000_000)?;
-        within("track.integration_s", settings.integration_s, 0.001..=DAY_S)?;
+        check_range("track.ra_deg", settings.ra_deg, -360.0..=360.0)?;
+        check_range("track.dec_deg", settings.dec_deg, -90.0..=90.0)?;
+        check_range("track.hours", settings.hours, 1e-5..=24.0)?;
+        check_range("track.steps", settings.steps, 1..=10_000_000)?;
+        check_range("track.integration_s", settings.integration_s, 0.001..=DAY_S)?;
         let given = settings.mid_time.unwrap_or(settings.date);
         if [-1.0, 2.0].iter().any(|days| Utc::from_mjd(given.mjd() + days).is_err()) {
             let expected = "more than two days inside the years 1900 to 2100".into();
-            return Err(SimError::Setting { name: "track.date", expected, found: given.to_string() });
+            return Err(SimError::Setting(OutOfRange { name: "track.date", expected, found: given.to_string() }));
         }
 
         let centre = settings.centre();
