@@ -6,7 +6,7 @@ use spinflip_pspec::PspecError;
 use spinflip_radio::beam::BeamError;
 use spinflip_reion::ReionError;
 use spinflip_sim::SimError;
-use spinflip_tasks::Cancelled;
+use spinflip_tasks::{Cancelled, OutOfRange};
 
 /// An observation that cannot be made.
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +41,10 @@ pub enum ObserveError {
     /// The beam cannot be mapped.
     #[error(transparent)]
     Beam(#[from] BeamError),
-    /// A setting is out of range, or the images make no cube.
+    /// A setting is out of range.
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
+    /// The images make no cube.
     #[error(transparent)]
     Cube(#[from] PspecError),
     /// The monitor stopped the work.

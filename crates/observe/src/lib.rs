@@ -17,3 +17,6 @@ pub use error::ObserveError;
 pub use observation::Observation;
 pub use presets::Preset;
 pub use settings::{CubeSettings, DeepSettings, Settings, SignalSettings};
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {spinflip_sim as sim, spinflip_tasks as tasks};

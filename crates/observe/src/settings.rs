@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::Window;
 use spinflip_imaging::sources::SkyFitSettings;
-use spinflip_pspec::{PspecError, check_range, images};
+use spinflip_pspec::{PspecError, images};
 use spinflip_radio::cube::Field;
 use spinflip_reion::{BoxSettings, Model};
+use spinflip_tasks::check_range;
 
 /// The settings of the whole chain. Start from a [`Preset`](crate::Preset).
 #[derive(Clone, Debug, PartialEq)]
