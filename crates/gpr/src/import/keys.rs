@@ -118,7 +118,9 @@ impl Keys {
         if (low..=high).contains(&least) && (low..=high).contains(&most) {
             return Ok(prior);
         }
-        let cut = Prior::uniform(least.max(low), most.min(high));
+        // There is no truncated normal prior.
+        let form = if let Prior::LogUniform { .. } = prior { Prior::log_uniform } else { Prior::uniform };
+        let cut = form(least.max(low), most.min(high));
         cut.validate().map_err(|_| refuse(&format!("it must lie between {low} and {high}")))?;
         self.note(&key, format!("{text} reaches outside {low} to {high}, so it becomes {cut}"));
         Ok(cut)

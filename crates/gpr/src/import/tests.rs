@@ -75,6 +75,14 @@ fn a_short_file_takes_the_defaults_and_every_unused_key_is_listed() {
 }
 
 #[test]
+fn a_log_uniform_prior_keeps_its_form_when_it_is_cut() {
+    let text = "[fg_mix]\nwedge_parametrization = true\ntheta_rad.prior = 'Log10Uniform(-2, 1)'\n\
+                delay_buffer_us.prior = 'Fixed(0.1)'";
+    let priors = priors_of(&import(text).unwrap().text.parse().unwrap()).unwrap();
+    assert!(priors["theta_rad"].starts_with("log-uniform(0.01, 1.57"), "{priors:?}");
+}
+
+#[test]
 fn a_product_has_one_variance() {
     let text = "kern.fg = ['fg_int', 'x', 'fg_mix', '+', 'eor_exp']\nfg_int.variance.prior = 'Fixed(2)'";
     let priors = priors_of(&import(text).unwrap().text.parse().unwrap()).unwrap();
