@@ -15,3 +15,6 @@ pub use grid::{Coverage, Gridder, Stream};
 pub use imager::{Band, BandImages, Chunk, Imager, ImagerSettings, Visibilities, band_edges_hz};
 pub use phasing::{Phaser, zenith};
 pub use weights::{Scheme, Weighting};
+
+// The crates whose types this one takes and gives, so that a program needs no other dependency.
+pub use {ndarray, spinflip_radio as radio};
