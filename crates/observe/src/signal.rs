@@ -1,11 +1,10 @@
 //! The 21-cm light-cone, as the array sees it.
 
 use ndarray::{Array2, Axis};
-use spinflip_pspec::check_range;
 use spinflip_radio::beam::Beam;
 use spinflip_radio::cube::Field;
 use spinflip_reion::{LightCone, LightConeSettings, SkyCube, SkySettings, check_memory};
-use spinflip_tasks::Monitor;
+use spinflip_tasks::{Monitor, check_range};
 
 use crate::{Observation, ObserveError};
 

@@ -16,7 +16,7 @@ use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::source::Source;
 use spinflip_radio::time::SIDEREAL_RATE;
 use spinflip_reion::SkyCube;
-use spinflip_tasks::{Job, check_range};
+use spinflip_tasks::Job;
 
 pub use self::assemble::Cubes;
 use self::track::{Skies, Sums};
