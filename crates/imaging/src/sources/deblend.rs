@@ -19,6 +19,8 @@ const FITTED: f64 = 10.0;
 const NEIGHBOURLY: f64 = 9.0;
 /// Closer than this, one may stand in for the other.
 const BLENDED: f64 = 4.0;
+/// About the most pixels that are fitted for one component.
+const MANY_PIXELS: f64 = 1500.0;
 const MAX_GROUP: usize = 6;
 const MAX_PASSES: usize = 6;
 
@@ -67,15 +69,25 @@ pub(super) fn neighbours(blobs: &[Blob], of: &Blob) -> Vec<usize> {
 /// The pixels about some blobs that are not blank, weighted by a power of the nearest blob's profile.
 pub(super) fn samples_about(image: &Array2<f64>, blobs: &[Blob], power: f64) -> Vec<Sample> {
     let (mut samples, reach) = (Vec::new(), FITTED.min(16.0 / (1.0 + power)));
+    // A wide blob is smooth, so some of its pixels stand for the rest. Those that narrower blobs hold are all taken.
+    let step = |blob: &Blob| {
+        let covariance = blob.precision.inverse();
+        let crowding = 0.5 * reach * covariance.area() / MANY_PIXELS;
+        (crowding.sqrt().ceil().min(0.7 * covariance.axes().0[1].sqrt()) as usize).max(1)
+    };
+    let mut blobs = blobs.to_vec();
+    blobs.sort_by_cached_key(step);
     for (index, blob) in blobs.iter().enumerate() {
-        let [rows, columns] = blob.bounds(reach, image.dim());
-        for (row, column) in rows.flat_map(|row| columns.clone().map(move |column| (row, column))) {
+        let ([rows, columns], step) = (blob.bounds(reach, image.dim()), step(blob));
+        for (row, column) in
+            rows.step_by(step).flat_map(|row| columns.clone().step_by(step).map(move |column| (row, column)))
+        {
             let (x, y, value) = (column as f64, row as f64, image[[row, column]]);
             let is_held = |blob: &Blob| blob.distance2(x, y) <= reach;
             if value.is_finite() && is_held(blob) && !blobs[..index].iter().any(is_held) {
                 let nearest = blobs.iter().map(|blob| blob.distance2(x, y)).fold(f64::INFINITY, f64::min);
                 let weight = if power > 0.0 { (-0.5 * power * nearest).exp() } else { 1.0 };
-                samples.push(Sample { x, y, value, weight });
+                samples.push(Sample { x, y, value, weight: weight * (step * step) as f64 });
             }
         }
     }
