@@ -150,7 +150,9 @@ fn astrometry(hdu: Hdu, header: &Header) -> Result<Astrometry, FormatError> {
         return Err(hdu.keyword_error("CDELT1", "the pixels have no area"));
     }
     // LONPOLE turns the plane about the reference; it is 180° by default, but 0 at the north pole.
-    let usual_deg = if reference.dec_rad.to_degrees() >= 90.0 { 0.0 } else { 180.0 };
+    // WSClean writes none, and means 180° there too.
+    let is_from_wsclean = header.text("ORIGIN") == Some("WSClean");
+    let usual_deg = if reference.dec_rad.to_degrees() >= 90.0 && !is_from_wsclean { 0.0 } else { 180.0 };
     let (sin, cos) = (header.number("LONPOLE").unwrap_or(usual_deg) - 180.0).to_radians().sin_cos();
     let turned = |x: f64, y: f64| [x * cos + y * sin, y * cos - x * sin];
     let [first, second] = [0, 1].map(|axis| turned(x[axis], y[axis]));
