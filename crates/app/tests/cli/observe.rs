@@ -38,6 +38,7 @@ fn the_found_catalogue_is_subtracted_and_shards_change_nothing() {
         read_cube(&scratch.path(&format!("whole/{name}.h5"))).unwrap().data_k().iter().map(|v| v.norm_sqr()).sum()
     };
     assert!(power("data") < 1e-3 * power("full_sky"));
+    scratch.run("sources whole/image.fits --peak-sigma 50");
     scratch.run("gpr fit whole/data.h5 --noise whole/noise.h5 --truth whole/signal.h5 --sampler map --cubes none");
 
     for share in ["--shard 1/2 --threads 1", ""] {

@@ -1,7 +1,8 @@
 //! What `observe` writes: the deep image, the catalogues, the cubes and their figures.
 
 use serde_json::json;
-use spinflip_formats::image::write_images;
+use spinflip_formats::image::{Imaged, write_imaged};
+use spinflip_imaging::clean::Stop;
 use spinflip_observe::{Cubes, Deep, figures};
 use spinflip_pspec::noise::sefd_jy;
 
@@ -9,6 +10,7 @@ use super::Chain;
 use crate::Result;
 use crate::commands::cubes::{report_grid, report_sefd, spectra_figure, write_cube};
 use crate::commands::simulate::sky_table;
+use crate::commands::sources::write_catalogue;
 use crate::run::Report;
 use crate::terminal::significant;
 
@@ -22,17 +24,24 @@ pub(super) fn report(chain: &Chain, deep: &Deep, cubes: &Cubes, report: &mut Rep
     report.set("sky", json!({ "inner": patches.inner.len(), "outer": patches.outer.len() }));
     report.csv("sky", sky_table(patches.sources(), image.freq_hz))?;
 
+    write_catalogue(&deep.found, report)?;
     report.say(format!(
-        "{} sources were found and subtracted. The deep image's residual is {} µJy/beam after {} major cycles.",
-        deep.found.len(),
+        "They were subtracted. The deep image's residual is {} µJy/beam; major cycles: {}.",
         significant(1e6 * deep.residual_rms_jy, 3),
         deep.major_cycles
     ));
-    report.set("sources", deep.found.len());
+    if matches!(deep.stop, Stop::Diverged | Stop::MajorCycles) {
+        report.warn(format!("the search for sources ended early, so the data may hold bright ones: {}", deep.stop));
+    }
     report.set("residual_rms_jy", deep.residual_rms_jy);
     report.set("major_cycles", deep.major_cycles);
-    report.csv("sources", sky_table(deep.sources().iter(), image.freq_hz))?;
-    write_images(&report.path("image.fits")?, &[image])?;
+    let imaged = Imaged {
+        beam: Some(deep.beam),
+        telescope: Some(&simulator.header().layout.name),
+        start: Some(simulator.track().time(0)),
+        ..Imaged::default()
+    };
+    write_imaged(&report.path("image.fits")?, &image, &imaged)?;
 
     let named = [("full_sky", full_sky), ("data", data), ("signal", signal), ("noise", noise)];
     named.iter().try_for_each(|(name, cube)| write_cube(report, name, cube, false))?;
