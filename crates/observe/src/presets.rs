@@ -59,7 +59,7 @@ impl Default for SignalSettings {
         Self {
             pixels: 256,
             // The paper gives its signal's power and not its model. This escape fraction has that power.
-            model: Model { log10_fesc10: -1.27, ..Model::default() },
+            model: Model { log10_fesc10: -1.22, ..Model::default() },
             volume: BoxSettings { side_mpc: 742.0, cells: 320, depth_cells: Some(64), ..volume },
         }
     }
