@@ -90,8 +90,8 @@ pub enum Stated {
 impl Stated {
     pub fn text(self) -> String {
         with_minus_signs(&match self {
+            Self::About(value) | Self::Measured(value, 0.0) => value.to_string(),
             Self::Measured(value, sd) | Self::Incomparable(value, sd) => format!("{value} ± {sd}"),
-            Self::About(value) => value.to_string(),
             Self::Above(bound) => format!("> {bound}"),
             Self::AtLeast(bound) => format!("≥ {bound}"),
             Self::Below(bound) => format!("< {bound}"),
@@ -107,7 +107,11 @@ fn with_minus_signs(text: &str) -> String {
 pub enum Verdict {
     Holds,
     Differs,
+    /// The two agree, but our error is too wide for that to mean anything.
+    Uncertain,
     Incomparable,
+    /// The two agree because we chose the input so.
+    Input,
 }
 
 impl Verdict {
@@ -115,7 +119,9 @@ impl Verdict {
         match self {
             Self::Holds => "holds",
             Self::Differs => "not reproduced",
+            Self::Uncertain => "too uncertain to test",
             Self::Incomparable => "not comparable",
+            Self::Input => "an input",
         }
     }
 }
@@ -127,16 +133,33 @@ pub struct Claim {
     pub stated: Stated,
     pub ours: Estimate,
     known_cause: Option<&'static str>,
+    is_input: bool,
 }
 
 impl Claim {
     pub fn new(text: impl Into<String>, stated: Stated, ours: Estimate) -> Self {
-        Self { text: text.into(), stated, ours, known_cause: None }
+        Self { text: text.into(), stated, ours, known_cause: None, is_input: false }
     }
 
     /// Says why the claim fails, where it does. The verdict does not depend on this.
     pub fn because(self, cause: &'static str) -> Self {
         Self { known_cause: Some(cause), ..self }
+    }
+
+    /// Marks a value that our inputs were chosen to give, so that it cannot count as reproduced.
+    pub fn input(self) -> Self {
+        Self { is_input: true, ..self }
+    }
+
+    /// Whether the tolerance would admit zero, because of our error and not the paper's.
+    fn is_uncertain(&self) -> bool {
+        let is_wide =
+            |value: f64, sd: f64| value != 0.0 && SIGMAS * self.ours.sd > value.abs() && self.ours.sd > 2.0 * sd;
+        match self.stated {
+            Stated::Measured(value, sd) => is_wide(value, sd),
+            Stated::About(value) => is_wide(value, 0.0),
+            _ => false,
+        }
     }
 
     /// How far our value may lie from the paper's. A bound has no allowance.
@@ -159,16 +182,22 @@ impl Claim {
             Stated::AtLeast(bound) => ours >= bound,
             Stated::Below(bound) => ours < bound,
         };
-        if holds { Verdict::Holds } else { Verdict::Differs }
+        match holds {
+            false => Verdict::Differs,
+            true if self.is_input => Verdict::Input,
+            true if self.is_uncertain() => Verdict::Uncertain,
+            true => Verdict::Holds,
+        }
     }
 
     /// Why the claim does not hold, if it does not and that is known.
     pub fn cause(&self) -> Option<&'static str> {
-        self.known_cause.filter(|_| self.verdict() != Verdict::Holds)
+        let is_measured = self.ours.value.is_finite();
+        self.known_cause.filter(|_| is_measured && matches!(self.verdict(), Verdict::Differs | Verdict::Incomparable))
     }
 
     pub fn is_unexplained(&self) -> bool {
-        self.verdict() == Verdict::Differs && self.known_cause.is_none()
+        self.verdict() == Verdict::Differs && self.cause().is_none()
     }
 }
 
@@ -187,9 +216,17 @@ mod tests {
     }
 
     #[test]
+    fn agreement_through_a_wide_error_or_by_construction_does_not_count() {
+        let claim = |sd| Claim::new("", Stated::About(10.0), Estimate::new(10.5, sd));
+        let verdicts = [claim(3.3), claim(3.4), claim(0.0).input()].map(|claim| claim.verdict());
+        assert_eq!(verdicts, [Verdict::Holds, Verdict::Uncertain, Verdict::Input]);
+    }
+
+    #[test]
     fn a_cause_changes_no_verdict() {
         let claim = |value| Claim::new("", Stated::Above(0.0), Estimate::exact(value));
         assert!(claim(-1.0).is_unexplained() && !claim(-1.0).because("why").is_unexplained());
+        assert!(claim(f64::NAN).because("why").is_unexplained());
         assert_eq!((claim(-1.0).because("why").verdict(), claim(1.0).because("why").cause()), (Verdict::Differs, None));
     }
 }

@@ -66,6 +66,9 @@ pub struct Options {
     /// The second paper's priors: `paper` is its Table 4, and `auto` follows the data
     #[arg(long, value_parser = ["paper", "auto"], default_value = "paper")]
     priors: String,
+    /// The sampler that refits each injection; the paper's is nested
+    #[arg(long, value_name = "map|nested|mcmc", default_value = "map")]
+    refit: spinflip_samplers::Method,
 }
 
 /// The exhibits of one paper, or our own.
@@ -150,6 +153,9 @@ impl Options {
         let inputs = inputs.chain(self.catalogue.iter().map(|path| ("catalogue", path)));
         let inputs: String = inputs.map(|(name, path)| format!(", {name} {}", path.display())).collect();
         let (version, scale) = (env!("CARGO_PKG_VERSION"), self.scale.sizes().name);
-        format!("spinflip {version}, scale {scale}, seed {}, priors {}{inputs}.", self.seed, self.priors)
+        format!(
+            "spinflip {version}, scale {scale}, seed {}, priors {}, refit {}{inputs}.",
+            self.seed, self.priors, self.refit
+        )
     }
 }

@@ -8,7 +8,7 @@ use spinflip_gpr::figures::k_axis;
 use spinflip_plot::{Axis, Figure, Panel, Style};
 use statrs::statistics::Statistics;
 
-use super::claim::Stated::{About, Above, AtLeast};
+use super::claim::Stated::{Above, AtLeast, Measured};
 use super::claim::{Claim, Estimate};
 use super::{Exhibit, Made, Options, Section, global, ska};
 use crate::gpr::coverage::{BINS, Score};
@@ -78,7 +78,11 @@ fn coverage(options: &Options) -> Result<Made> {
             )
         };
         claims.extend([
-            Claim::new(format!("spectrum: {nominal}% intervals that hold the truth (%)"), About(nominal), pooled(0)),
+            Claim::new(
+                format!("spectrum: {nominal}% intervals that hold the truth (%)"),
+                Measured(nominal, 0.0),
+                pooled(0),
+            ),
             Claim::new("That share less the share of kernel_spectrum (%)", Above(0.0), pooled(0).minus(pooled(1))),
         ]);
     }

@@ -1,7 +1,5 @@
 //! How much of each study a run does.
 
-use spinflip_samplers::Method;
-
 /// The size of a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Scale {
@@ -28,8 +26,7 @@ pub struct Sizes {
     pub trains_kernel: bool,
     /// Each is injected at four amplitudes.
     pub injected_shapes: usize,
-    /// The sampler that refits them.
-    pub refit: Method,
+
     pub coverage_cubes: usize,
 }
 
@@ -43,7 +40,7 @@ impl Scale {
             training_cells: 128,
             trains_kernel: true,
             injected_shapes: 25,
-            refit: Method::Nested,
+
             coverage_cubes: 100,
         };
         let quick = Sizes {
@@ -52,7 +49,7 @@ impl Scale {
             training_models: 500,
             trains_kernel: false,
             injected_shapes: 5,
-            refit: Method::Map,
+
             coverage_cubes: 20,
             ..paper
         };

@@ -7,7 +7,8 @@ use spinflip_plot::Page;
 use super::claim::{Claim, Verdict};
 
 pub const RULES: &str = "A value with an error holds within 3 combined standard deviations. One without holds within 3 \
-    of our standard deviations, or 10% if that is more. A bound holds if our value meets it. \"Most\" is over 50%, \
+    of our standard deviations, or 10% if that is more. Agreement is too uncertain to count where our error would \
+    admit zero as well, and is over twice the paper's. A bound holds if our value meets it. \"Most\" is over 50%, \
     \"many\" at least 25%, \"almost all\" at least 85%, and \"several orders of magnitude\" at least 100 times.";
 const HEADINGS: [&str; 6] = ["Where", "Claim", "Stated", "Ours", "Tolerance", "Verdict"];
 
@@ -68,7 +69,7 @@ impl Scoreboard {
         self.rows.chunk_by(|a, b| a.section == b.section).map(|rows| {
             let count = |verdict| rows.iter().filter(|row| row.claim.verdict() == verdict).count();
             let (held, failed) = (count(Verdict::Holds), count(Verdict::Differs));
-            let caption = format!("{}: {held} of {} claims hold", rows[0].section, held + failed);
+            let caption = format!("{}: {held} of {} tested claims hold", rows[0].section, held + failed);
             (caption, rows.iter().map(|row| self.cells(row)).collect())
         })
     }

@@ -37,17 +37,17 @@ pub const SECTION: Section = Section {
         },
         Exhibit {
             name: "global-8",
-            caption: "The error of the signal's centre, in posterior standard deviations.",
+            caption: "The error of the signal's centre, in posterior standard deviations: blue is within 2.",
             make: sweep::centre,
         },
         Exhibit {
             name: "global-9",
-            caption: "The error of the signal's depth, in posterior standard deviations.",
+            caption: "The error of the signal's depth, in posterior standard deviations: blue is within 2.",
             make: sweep::depth,
         },
         Exhibit {
             name: "global-10",
-            caption: "The error of the signal's width, in posterior standard deviations.",
+            caption: "The error of the signal's width, in posterior standard deviations: blue is within 2.",
             make: sweep::width,
         },
         Exhibit {
@@ -57,7 +57,7 @@ pub const SECTION: Section = Section {
         },
         Exhibit {
             name: "global-12",
-            caption: "The fitted depth's distance from zero where there is no signal, in standard deviations.",
+            caption: "The fitted depth's distance from zero where there is no signal, in standard deviations: blue is within 2.",
             make: sweep::no_signal,
         },
         Exhibit {

@@ -17,6 +17,8 @@ use crate::reproduce::{Made, Options};
 
 /// Twice the signal's width, which parts the paper's short periods from its long ones.
 const SHORT_MHZ: f64 = 30.0;
+/// Parts the weaker half of the ripples from the stronger.
+const MIDDLE_AMPLITUDE_K: f64 = 0.17;
 const DEPTH: usize = 0;
 const CENTRE: usize = 1;
 const WIDTH: usize = 2;
@@ -40,6 +42,10 @@ impl Pair<'_> {
 
     fn is_quarter_phase(&self) -> bool {
         self.se.systematic.is_some_and(|ripple| ripple.phase_rad == FRAC_PI_2)
+    }
+
+    fn amplitude_k(&self) -> f64 {
+        self.se.systematic.map_or(f64::NAN, |ripple| ripple.amplitude_k)
     }
 
     /// By how much the Gaussian process lowers the RMSE, in per cent.
@@ -128,7 +134,15 @@ pub fn centre(options: &Options) -> Result<Made> {
 }
 
 pub fn depth(options: &Options) -> Result<Made> {
-    errors(&run(options, Main)?, DEPTH, [])
+    let results = run(options, Main)?;
+    let mean_error = |is_strong: bool| {
+        let short =
+            pairs(&results).filter(|pair| pair.is_short() && (pair.amplitude_k() > MIDDLE_AMPLITUDE_K) == is_strong);
+        Estimate::mean(short.map(|pair| pair.se.worst_error_sd()))
+    };
+    let change = mean_error(true).minus(mean_error(false));
+    let text = "Short periods: amplitude moves its worst error only slightly, between the weak and strong halves (σ)";
+    errors(&results, DEPTH, [Claim::new(text, Below(0.5), Estimate::new(change.value.abs(), change.sd))])
 }
 
 pub fn width(options: &Options) -> Result<Made> {
@@ -165,5 +179,8 @@ pub fn no_signal(options: &Options) -> Result<Made> {
     let finds_none = |row| 100.0 * f64::from(error_sd(row, DEPTH) < 2.0);
     let gain = Estimate::mean(pairs(&results).map(|pair| finds_none(pair.se) - finds_none(pair.standard)));
     let claim = Claim::new("Depths within 2σ of zero: the GP's share less the standard fit's (%)", Above(0.0), gain);
-    made(results.error_figure(NoSignal, "a21_k"), [claim])
+    let quarter = pairs(&results).filter(|pair| pair.is_short() && pair.is_quarter_phase());
+    let loss = Estimate::mean(quarter.map(|pair| error_sd(pair.se, DEPTH) - error_sd(pair.standard, DEPTH)));
+    let worsens = Claim::new("Short periods at φ = π/2: the GP's error less the standard fit's (σ)", Above(0.0), loss);
+    made(results.error_figure(NoSignal, "a21_k"), [claim, worsens])
 }

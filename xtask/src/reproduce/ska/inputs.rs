@@ -24,8 +24,8 @@ pub fn array(options: &Options) -> Result<Made> {
     let layout = layout_path(options)?.as_deref().map_or_else(|| Ok(spinflip_sim::ska_low_aa_star()), layout::read)?;
     let longest_km = layout.baselines().map(|pair| layout.length_m(pair)).fold(0.0, f64::max) / 1e3;
     let claims = [
-        Claim::new("Stations", About(307.0), Estimate::exact(layout.stations.len() as f64)),
-        Claim::new("The longest baseline (km)", About(74.0), Estimate::exact(longest_km)),
+        Claim::new("Stations", About(307.0), Estimate::exact(layout.stations.len() as f64)).input(),
+        Claim::new("The longest baseline (km)", About(74.0), Estimate::exact(longest_km)).input(),
     ];
     Made::figure(spinflip_sim::figures::layout(&layout), claims)
 }

@@ -103,7 +103,7 @@ pub fn sky(options: &Options) -> Result<Made> {
     };
     let excess = Estimate::exact((variance("data.h5")? / variance("noise.h5")?).round());
     let claims = [
-        Claim::new("The redshift", About(9.0), Estimate::exact(observed.observation.redshift())),
+        Claim::new("The redshift", About(9.0), Estimate::exact(observed.observation.redshift())).input(),
         Claim::new("After sources are subtracted, the data's variance over the noise's", AtLeast(100.0), excess),
     ];
     Made::figure(figure.frame_size(320, 320), claims)
@@ -155,22 +155,29 @@ pub fn spherical(options: &Options) -> Result<Made> {
         let text = format!("{}: bins that hold the truth within 2σ (%)", MODELS[model]);
         Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum)).because(KERNEL_SHAPE)
     };
-    let loses = |model: usize| {
-        let errors = compared.bins().filter(|&bin| k[bin] < LOW_K).map(|bin| compared.fractional(model, bin).value);
-        Claim::new(format!("{}: mean error below 0.25 h/Mpc (%)", MODELS[model]), Below(0.0), Estimate::mean(errors))
-            .because(KERNEL_SHAPE)
+    let loses = |model: usize, below_k: f64| {
+        let errors = compared.bins().filter(|&bin| k[bin] < below_k).map(|bin| compared.fractional(model, bin).value);
+        Claim::new(
+            format!("{}: mean error below {below_k} h/Mpc (%)", MODELS[model]),
+            Below(0.0),
+            Estimate::mean(errors),
+        )
+        .because(KERNEL_SHAPE)
     };
     let claims = [
         within(WEDGE),
         within(ALPHA_NOISE),
         Claim::new("The same of αNoise's band powers", ALMOST_ALL, compared.held(&fits[ALPHA_NOISE].spectrum)),
-        loses(ANALYTIC),
-        loses(UNIBASELINE),
+        loses(ANALYTIC, LOW_K),
+        loses(UNIBASELINE, LOW_K),
+        loses(ANALYTIC, QUOTED_K),
+        loses(UNIBASELINE, QUOTED_K),
         Claim::new(
-            "The true Δ² at 0.33 h/Mpc, which our model was chosen to match (mK²)",
+            "The true Δ² at 0.33 h/Mpc (mK²)",
             About(7.26),
             compared.at_quoted_k(|bin| Estimate::new(truth[bin], delta2_err_mk2[bin])),
-        ),
+        )
+        .input(),
         Claim::new(
             "αNoise: Δ² there (mK²)",
             About(7.49),
@@ -201,10 +208,13 @@ pub fn fractional(options: &Options) -> Result<Made> {
     let claims = stated.map(|(model, percent)| {
         Claim::new(format!("{}: error at 0.33 h/Mpc (%)", MODELS[model]), About(percent), quoted(model))
     });
-    let closest = Estimate::exact(against_the_others(|model| quoted(model).value.abs()));
-    let closest = Claim::new("Wedge and αNoise are closest there: their error over the others'", Below(1.0), closest)
-        .because(NOISE_DECIDES);
-    Made::figure(Figure::grid(2, (0..MODELS.len()).map(panel)).frame_size(360, 200), [&claims[..], &[closest]].concat())
+    let error = |model| quoted(model).value.abs();
+    let ranks = [
+        ("Wedge and αNoise are closest there: their error over the others'", against_the_others(error)),
+        ("αNoise is the closer: its error over Wedge's", error(ALPHA_NOISE) / error(WEDGE)),
+    ];
+    let ranks = ranks.map(|(text, ratio)| Claim::new(text, Below(1.0), Estimate::exact(ratio)).because(NOISE_DECIDES));
+    Made::figure(Figure::grid(2, (0..MODELS.len()).map(panel)).frame_size(360, 200), [&claims[..], &ranks].concat())
 }
 
 pub fn injections(options: &Options) -> Result<Made> {

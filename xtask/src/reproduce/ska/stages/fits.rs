@@ -69,8 +69,8 @@ impl Observed {
 
     /// The injections into each of the four models.
     pub fn injections(&self, options: &Options) -> Result<Vec<InjectionSummary>> {
-        let sizes = options.scale.sizes();
-        let test = InjectionSettings { shapes: sizes.injected_shapes, refit: sizes.refit, ..Default::default() };
+        let shapes = options.scale.sizes().injected_shapes;
+        let test = InjectionSettings { shapes, refit: options.refit, ..Default::default() };
         let one = |name: &&str| {
             let stage = self.stage(options, &format!("injections-{name}"), &test)?;
             let (k, uninjected, injections): (_, Recovered, _) = stage.result(|| {
