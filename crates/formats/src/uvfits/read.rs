@@ -85,7 +85,10 @@ pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
     let (layout, stations) = tables::layout(path, antennas, keywords.text("TELESCOP").unwrap_or_default())?;
     let parameters = parameters.with_clock(tables::ahead_of_utc_s(antennas)?);
     let (object, centre) = tables::field(&file, source, [axis("RA")?.reference_value, axis("DEC")?.reference_value])?;
-    let windows = tables::windows(&file, window.length, setup, freq.step)?;
+    let mut windows = tables::windows(&file, window.length, setup, freq.step)?;
+    for ([offset_hz, _], more_hz) in windows.iter_mut().zip(tables::source_offsets_hz(&file, source, window.length)?) {
+        *offset_hz += more_hz;
+    }
     let channels = |&[offset_hz, step]: &[f64; 2]| Axis { step, ..freq }.values().map(move |hz| hz + offset_hz);
     let header = Header {
         layout,

@@ -91,9 +91,7 @@ pub(super) fn field(file: &FitsFile, source: f64, axes_deg: [f64; 2]) -> Result<
     let keywords = file.primary().header();
     let mut name = keywords.text("OBJECT").unwrap_or_default().to_owned();
     let ([mut ra_deg, mut dec_deg], mut epoch) = (axes_deg, keywords.number("EQUINOX").or(keywords.number("EPOCH")));
-    if let Some(table) = file.extension("AIPS SU")
-        && let Some(row) = table.named_numbers("ID. NO.")?.iter().position(|&number| number == source)
-    {
+    if let Some((table, row)) = source_row(file, source)? {
         let number = |name| table.named_numbers(name).map(|values| values.get(row).copied().unwrap_or(f64::NAN));
         (ra_deg, dec_deg, epoch) = (number("RAEPO")?, number("DECEPO")?, Some(number("EPOCH")?));
         name = table.named_texts("SOURCE")?.into_iter().nth(row).unwrap_or(name);
@@ -102,4 +100,18 @@ pub(super) fn field(file: &FitsFile, source: f64, axes_deg: [f64; 2]) -> Result<
         return Err(file.primary().keyword_error("RADESYS or EPOCH", "the phase centre must be in the ICRS or J2000"));
     }
     Ok((name, RaDec { ra_rad: ra_deg.to_radians(), dec_rad: dec_deg.to_radians() }))
+}
+
+/// What the source of this number adds to the frequencies of each of `count` windows, as with Doppler tracking.
+pub(super) fn source_offsets_hz(file: &FitsFile, source: f64, count: usize) -> Result<Vec<f64>, FormatError> {
+    let offsets_hz = source_row(file, source)?.and_then(|(table, row)| {
+        table.named_numbers("FREQOFF").ok()?.get(row * count..(row + 1) * count).map(<[f64]>::to_vec)
+    });
+    Ok(offsets_hz.unwrap_or_else(|| vec![0.0; count]))
+}
+
+/// The table of sources, and the row of this number in it.
+fn source_row(file: &FitsFile, source: f64) -> Result<Option<(Hdu<'_>, usize)>, FormatError> {
+    let Some(table) = file.extension("AIPS SU") else { return Ok(None) };
+    Ok(table.named_numbers("ID. NO.")?.iter().position(|&number| number == source).map(|row| (table, row)))
 }

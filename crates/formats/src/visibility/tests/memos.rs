@@ -3,6 +3,7 @@
 use rust_hdf5::{DatatypeMessage, H5File};
 
 use super::*;
+use crate::fits::{self, Column, GroupsFile};
 use crate::hdf5::{self, HBool, Hdf5Writer};
 
 #[test]
@@ -25,6 +26,28 @@ fn uvfits_dates_in_atomic_time_become_utc_and_compressed_rows_are_refused() {
     ] {
         assert!(seconds_earlier(&bytes).unwrap_err().contains(cause));
     }
+}
+
+#[test]
+fn a_uvfits_source_shifts_the_frequencies_by_its_own_offset() {
+    let columns = vec![
+        ("ID. NO.", Column::Integer(vec![2, 1])),
+        ("SOURCE", Column::Text(vec!["other".into(), "ours".into()])),
+        ("FREQOFF", Column::Single(vec![7e3, 5e3])),
+        ("RAEPO", Column::Single(vec![5.0; 2])),
+        ("DECEPO", Column::Single(vec![-30.0; 2])),
+        ("EPOCH", Column::Single(vec![2000.0; 2])),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut groups = GroupsFile::create(file.path(), &fits::Header::new(), &[1], &[("UU", 0.0)], 1).unwrap();
+    groups.write(&[0.0; 2]).unwrap();
+    groups.finish(&fits::Header::new().with_text("EXTNAME", "AIPS SU"), 2, columns).unwrap();
+    let header = header(2, 2);
+    let mut bytes = written(Format::Uvfits, &header, &observe(&header, &[[0, 1]]));
+    // The table follows one record of header and one of groups.
+    bytes.extend(&std::fs::read(file.path()).unwrap()[2 * 2880..]);
+    let found = read_bytes(&bytes).unwrap().0;
+    assert_eq!((found.object.as_str(), found.freq_hz), ("ours", vec![100_005e3, 100_105e3]));
 }
 
 /// A drift scan of one row, with two windows of two channels on axes of their own.
