@@ -17,8 +17,9 @@ from pathlib import Path
 from harness import Bench, Measured, Row, require, run
 
 LAYOUT = "../data/interferometer/layout/ska_low_aastar.tm/layout.txt"
-# A sparse sky is quick to simulate, and no quicker to image.
-SKY = "observation.sky = { inner_min_jy = 2.0, outer_min_jy = 1000.0 }"
+# A sparse sky is quick to simulate, and no quicker to image. Its sources stay in, so the noise is that of a short look.
+SKY = """observation.sky = { inner_min_jy = 2.0, outer_min_jy = 1000.0 }
+observation.noise.hours = 0.01"""
 WORKLOADS = (("cube", 8), ("cube", 144), ("wide", 2), ("wide", 8))
 
 
