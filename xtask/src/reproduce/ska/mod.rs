@@ -41,7 +41,11 @@ pub const SECTION: Section = Section {
             caption: "Cylindrical spectra of the data, the signal, and each model's residual less noise. Grey is negative.",
             make: spectra::cylindrical,
         },
-        Exhibit { name: "ska-6", caption: "Each model's residual less noise, over the signal.", make: spectra::ratios },
+        Exhibit {
+            name: "ska-6",
+            caption: "Each model's residual less noise, over the signal. Grey is negative.",
+            make: spectra::ratios,
+        },
         Exhibit {
             name: "ska-7",
             caption: "Each model's spherical spectrum with its 1, 2 and 3σ bands, and our band powers with 2σ bars.",

@@ -18,9 +18,12 @@ use crate::reproduce::{Made, Options};
 /// In h/Mpc: where the paper quotes its spectra, and below which it finds them biased.
 const QUOTED_K: f64 = 0.33;
 const LOW_K: f64 = 0.25;
-const KERNEL_SHAPE: &str = "Where the foregrounds hide the signal, the paper's spectrum follows the kernel and not \
-    the data, so the size and sign of its bias depend on the cube.";
+const GAINS_REMAIN: &str = "Our residual gain errors add power that no kernel describes, and it is taken for signal.";
+const FAINTER_FIELD: &str = "Our model was chosen to have about this power in a whole box. The part of its light-cone \
+    that is observed has less.";
 const NOISE_DECIDES: &str = "The noise, which all four models share, outweighs their differences here.";
+const FREE_NOISE: &str = "At high k the noise decides, and three models coincide. αNoise, whose noise level is free, \
+    departs from Wedge at both ends of the range.";
 const POWER: &str = "P (mK^{2} h^{-3} Mpc^{3})";
 
 /// The fits, beside the spectra of the true signal.
@@ -125,7 +128,7 @@ pub fn ratios(options: &Options) -> Result<Made> {
     let compared = Compared::load(options)?;
     let ratio = |model: usize| &compared.fits[model].cylindrical / &compared.true_rings.power;
     let panel = |model: usize| {
-        compared.map(MODELS[model], &ratio(model), Axis::linear("recovered / true").range(0.0, 2.0), Palette::Diverging)
+        compared.map(MODELS[model], &ratio(model), Axis::log("recovered / true").range(0.1, 10.0), Palette::Diverging)
     };
     let error = |model| {
         let errors = ratio(model).into_iter().filter(|ratio| ratio.is_finite()).map(|ratio| (ratio - 1.0).abs());
@@ -153,7 +156,7 @@ pub fn spherical(options: &Options) -> Result<Made> {
 
     let within = |model: usize| {
         let text = format!("{}: bins that hold the truth within 2σ (%)", MODELS[model]);
-        Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum)).because(KERNEL_SHAPE)
+        Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum)).because(GAINS_REMAIN)
     };
     let loses = |model: usize, below_k: f64| {
         let errors = compared.bins().filter(|&bin| k[bin] < below_k).map(|bin| compared.fractional(model, bin).value);
@@ -162,12 +165,13 @@ pub fn spherical(options: &Options) -> Result<Made> {
             Below(0.0),
             Estimate::mean(errors),
         )
-        .because(KERNEL_SHAPE)
+        .because(GAINS_REMAIN)
     };
     let claims = [
         within(WEDGE),
         within(ALPHA_NOISE),
-        Claim::new("The same of αNoise's band powers", ALMOST_ALL, compared.held(&fits[ALPHA_NOISE].spectrum)),
+        Claim::new("The same of αNoise's band powers", ALMOST_ALL, compared.held(&fits[ALPHA_NOISE].spectrum))
+            .because(GAINS_REMAIN),
         loses(ANALYTIC, LOW_K),
         loses(UNIBASELINE, LOW_K),
         loses(ANALYTIC, QUOTED_K),
@@ -177,7 +181,8 @@ pub fn spherical(options: &Options) -> Result<Made> {
             About(7.26),
             compared.at_quoted_k(|bin| Estimate::new(truth[bin], delta2_err_mk2[bin])),
         )
-        .input(),
+        .input()
+        .because(FAINTER_FIELD),
         Claim::new(
             "αNoise: Δ² there (mK²)",
             About(7.49),
@@ -193,11 +198,12 @@ pub fn fractional(options: &Options) -> Result<Made> {
     let errors: Vec<Vec<Estimate>> = (0..MODELS.len())
         .map(|model| (0..k.len()).map(|bin| compared.fractional(model, bin).times(0.01)).collect())
         .collect();
-    let reach = 1.05 * errors.iter().flatten().map(|error| error.value.abs() + error.sd).fold(0.0, f64::max);
+    let edge = |sigmas| errors.iter().flat_map(move |errors| at_sigma(errors, sigmas));
+    let (least, most) = (edge(-1.0).fold(0.0, f64::min) - 0.1, edge(1.0).fold(0.0, f64::max) + 0.1);
     let panel = |model: usize| {
         let ([mean, low, high], style) =
             ([0.0, -1.0, 1.0].map(|sigmas| at_sigma(&errors[model], sigmas)), Style::color(COLORS[model]));
-        Panel::new(k_axis(), Axis::linear("ΔP / P_{true}").range(-reach, reach))
+        Panel::new(k_axis(), Axis::linear("ΔP / P_{true}").range(least, most))
             .title(MODELS[model])
             .horizontal(0.0, Style::black().dashed())
             .band(k, &low, &high, style.clone().opacity(0.3).label("1σ"))
@@ -244,8 +250,9 @@ pub fn injections(options: &Options) -> Result<Made> {
         mean(true) / mean(false)
     });
     let claims = [
-        Claim::new("Bins in which Wedge and αNoise have the lowest z_RMS (%)", AtLeast(100.0), lowest),
-        Claim::new("The two match closely: their mean difference (%)", Below(10.0), apart),
+        Claim::new("Bins in which Wedge and αNoise have the lowest z_RMS (%)", AtLeast(100.0), lowest)
+            .because(FREE_NOISE),
+        Claim::new("The two match closely: their mean difference (%)", Below(10.0), apart).because(FREE_NOISE),
         Claim::new(
             "z_RMS below 0.25 h/Mpc over that above, in the model where it is least",
             Above(1.0),
