@@ -33,7 +33,7 @@ pub struct HeatMap {
     pub(crate) x_edges: Vec<f64>,
     pub(crate) y_edges: Vec<f64>,
     /// Row by row, from the first y.
-    pub(crate) values: Vec<f64>,
+    values: Vec<f64>,
     pub(crate) bar: Axis,
     pub(crate) palette: Palette,
     pub(crate) shows_bar: bool,
@@ -76,6 +76,12 @@ impl HeatMap {
     /// Leaves out the colour bar, for a map whose neighbour shows one of the same fixed range.
     pub fn without_bar(self) -> Self {
         Self { shows_bar: false, ..self }
+    }
+
+    /// Each cell's two x edges, its two y edges and its value, row by row.
+    pub(crate) fn cells(&self) -> impl Iterator<Item = (&[f64], &[f64], f64)> {
+        let edges = self.y_edges.windows(2).flat_map(move |ys| self.x_edges.windows(2).map(move |xs| (xs, ys)));
+        edges.zip(&self.values).map(|((xs, ys), &value)| (xs, ys, value))
     }
 
     /// The values that the colour bar must span.

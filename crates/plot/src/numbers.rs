@@ -40,11 +40,7 @@ impl Panel {
 }
 
 fn cells(map: &HeatMap) -> Vec<[f64; 5]> {
-    let corners = map.y_edges.windows(2).flat_map(|ys| map.x_edges.windows(2).map(move |xs| (xs, ys)));
-    let row = |((xs, ys), &value): ((&[f64], &[f64]), &f64)| {
-        [xs[0].midpoint(xs[1]), ys[0].midpoint(ys[1]), NONE, NONE, value]
-    };
-    corners.zip(&map.values).map(row).collect()
+    map.cells().map(|(xs, ys, value)| [xs[0].midpoint(xs[1]), ys[0].midpoint(ys[1]), NONE, NONE, value]).collect()
 }
 
 #[cfg(test)]

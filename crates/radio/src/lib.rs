@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub mod antenna;
+mod arrays;
 pub mod beam;
 pub mod constants;
 pub mod coords;

@@ -1,8 +1,7 @@
 //! What stands out in a posterior: the prior edges that it presses on, and its separate modes.
 
 use crate::geometry::{Mixture, Sketch};
-use crate::points::{Cloud, weighted_quantiles};
-use crate::samples::moments;
+use crate::points::{Cloud, moments, weighted_quantiles};
 use crate::target::Target;
 use crate::{Edge, Evidence, Mode, Prior, Samples, Side};
 

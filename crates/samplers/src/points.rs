@@ -159,6 +159,16 @@ pub(crate) fn effective_size(weights: &[f64]) -> f64 {
         / weights.iter().map(|weight| weight * weight).sum::<f64>().max(f64::MIN_POSITIVE)
 }
 
+/// The weighted mean and variance. Sums are taken about one of the values, so that a large offset costs no digits.
+pub(crate) fn moments(values: &[f64], weights: &[f64]) -> (f64, f64) {
+    let pairs = || values.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
+    let origin = pairs().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0.0, |(value, _)| *value);
+    let total: f64 = weights.iter().sum();
+    let shift = pairs().map(|(value, weight)| weight * (value - origin)).sum::<f64>() / total;
+    let variance = pairs().map(|(value, weight)| weight * (value - origin - shift).powi(2)).sum::<f64>() / total;
+    (origin + shift, variance)
+}
+
 /// Quantiles by linear interpolation, with each value at the middle of its own weight. The weights sum to 1.
 pub(crate) fn weighted_quantiles<const N: usize>(values: &[f64], weights: &[f64], shares: [f64; N]) -> [f64; N] {
     let mut knots: Vec<(f64, f64)> = values.iter().copied().zip(weights.iter().copied()).collect();

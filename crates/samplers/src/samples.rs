@@ -4,11 +4,12 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::points::{effective_size, pick, weighted_quantiles};
+use crate::points::{effective_size, moments, pick, weighted_quantiles};
 
 /// Weighted samples. The columns are the model's parameters in order, fixed ones included, then its derived quantities.
 ///
-/// Methods that take a row or column number panic if there is none such, as slices do.
+/// Methods that take a row or column number panic if there is none such, as slices do. Quantiles,
+/// summaries and resampling panic if there are no samples.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Samples {
     pub(crate) names: Vec<String>,
@@ -157,21 +158,11 @@ impl Samples {
             parameter_count: self.parameter_count,
             values: chosen.iter().flat_map(|&index| self.row(index)).copied().collect(),
             weights: vec![1.0 / count as f64; count],
-            ln_likelihoods: chosen.iter().map(|&index| self.ln_likelihoods[index]).collect(),
+            ln_likelihoods: pick(&self.ln_likelihoods, &chosen),
         }
     }
 
     pub(crate) fn ln_likelihood_moments(&self) -> (f64, f64) {
         moments(&self.ln_likelihoods, &self.weights)
     }
-}
-
-/// The weighted mean and variance. Sums are taken about one of the values, so that a large offset costs no digits.
-pub(crate) fn moments(values: &[f64], weights: &[f64]) -> (f64, f64) {
-    let pairs = || values.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
-    let origin = pairs().max_by(|a, b| a.1.total_cmp(b.1)).map_or(0.0, |(value, _)| *value);
-    let total: f64 = weights.iter().sum();
-    let shift = pairs().map(|(value, weight)| weight * (value - origin)).sum::<f64>() / total;
-    let variance = pairs().map(|(value, weight)| weight * (value - origin - shift).powi(2)).sum::<f64>() / total;
-    (origin + shift, variance)
 }

@@ -54,15 +54,10 @@ impl Matrices {
         Ok(&self.root.values)
     }
 
-    /// The derivative of [`values`](Self::values) with respect to `theta[param]`.
-    pub fn derivative_values(&mut self, theta: &[f64], group: usize, param: usize) -> Result<Vec<f64>, KernelError> {
-        self.values(theta, group)?;
-        Ok(self.root.derivative(theta, group, (param, self.cov.params()[param].domain), &self.grid))
-    }
-
     /// The derivative of [`matrix`](Self::matrix) with respect to `theta[param]`.
     pub fn derivative(&mut self, theta: &[f64], group: usize, param: usize) -> Result<Array2<f64>, KernelError> {
-        let values = self.derivative_values(theta, group, param)?;
+        self.values(theta, group)?;
+        let values = self.root.derivative(theta, group, (param, self.cov.params()[param].domain), &self.grid);
         self.to_matrix(&values)
     }
 

@@ -70,7 +70,8 @@ impl Cov {
         if let Some(name) = names.iter().find(|name| !known.iter().any(|known| known == *name)) {
             return Err(KernelError::UnknownComponent { name: (*name).to_owned(), known });
         }
-        Ok(Self { params: self.params.clone(), root: self.root.select(names).unwrap_or(Self::zero().root) })
+        let (named, _) = self.root.split(names);
+        Ok(Self { params: self.params.clone(), root: named.unwrap_or(Self::zero().root) })
     }
 
     /// Checks that `theta` has one value for each parameter, inside its domain.
@@ -112,11 +113,6 @@ impl Node {
                 child.collect_names(names);
             }
         }
-    }
-
-    /// The terms of the expanded sum that involve any of `names`, if there are some.
-    fn select(&self, names: &[&str]) -> Option<Self> {
-        self.split(names).0
     }
 
     /// The terms of the expanded sum that involve any of `names`, and those that do not.

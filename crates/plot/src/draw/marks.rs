@@ -68,8 +68,7 @@ impl Frame<'_, '_> {
     }
 
     pub fn heat_map(&self, map: &HeatMap, bar: &Scale) -> Drawn {
-        let cells = map.y_edges.windows(2).flat_map(|ys| map.x_edges.windows(2).map(move |xs| (xs, ys)));
-        for ((xs, ys), &value) in cells.zip(&map.values) {
+        for (xs, ys, value) in map.cells() {
             let corner = |i: usize| self.place([floored(self.x, xs[i]), floored(self.y, ys[i])]);
             let Some((a, b)) = corner(0).zip(corner(1)) else { continue };
             let fraction = bar.fraction(value);

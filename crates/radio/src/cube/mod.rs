@@ -19,6 +19,8 @@ pub use metadata::{ImageWindow, Metadata};
 use ndarray::{Array2, ArrayView2, Axis};
 use num_complex::Complex64;
 
+use crate::arrays::row_major;
+
 /// Only a damaged file holds more, and the variance of its power would overflow.
 const MAX_VALUE: f64 = 1e50;
 
@@ -150,5 +152,5 @@ fn checked<T: Clone + std::fmt::LowerExp>(
         let (freq_mhz, found) = (grid.freq_hz()[channel] / 1e6, format!("{found:e}"));
         return Err(CubeError::Value { array, channel, freq_mhz, cell, expected, found });
     }
-    Ok(if values.is_standard_layout() { values } else { values.as_standard_layout().into_owned() })
+    Ok(row_major(values))
 }

@@ -12,6 +12,8 @@ pub use template::{DEFAULT_REFERENCE_MHZ, Template};
 
 use ndarray::{Array2, ArrayView2, Axis};
 
+use crate::arrays::row_major;
+
 /// Antenna temperatures on a time × frequency grid. A single spectrum has one time.
 ///
 /// Weights are relative inverse variances. A flagged or missing cell has weight 0 and holds 0 K, so every stored
@@ -34,8 +36,7 @@ impl Spectra {
     pub fn weighted(grid: Grid, temperature_k: Array2<f64>, weights: Array2<f64>) -> Result<Self, SpectraError> {
         grid.check_shape("temperatures", temperature_k.dim())?;
         grid.check_shape("weights", weights.dim())?;
-        let mut temperature_k = temperature_k.as_standard_layout().into_owned();
-        let weights = weights.as_standard_layout().into_owned();
+        let (mut temperature_k, weights) = (row_major(temperature_k), row_major(weights));
         for ((cell, value), &weight) in temperature_k.indexed_iter_mut().zip(&weights) {
             if !(weight.is_finite() && weight >= 0.0) {
                 return Err(SpectraError::BadWeight { cell: grid.describe_cell(cell), weight });

@@ -3,6 +3,7 @@
 use ndarray::{Array2, Array3, ArrayView3, Axis, aview1};
 
 use super::{Grid, SpectraError, TimeAxis, TimeKind};
+use crate::arrays::row_major;
 
 /// The frequency of the sky map in Kirkham, Anstey & de Lera Acedo (eq. 9), assumed where a file names none.
 pub const DEFAULT_REFERENCE_MHZ: f64 = 230.0;
@@ -13,7 +14,8 @@ const SIDEREAL_TOLERANCE: f64 = 0.003;
 
 /// The beam-weighted mean of a CMB-free sky map over each of N regions, K_r(t, ν).
 ///
-/// The foreground is Σ_r K_r(t, ν) (ν / ν_ref)^(−β_r). With one region that is the paper's eq. 9.
+/// The foreground is Σ_r K_r(t, ν) (ν / ν_ref)^(−β_r). With one region that is eq. 9 of Kirkham, Anstey &
+/// de Lera Acedo.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template {
     grid: Grid,
@@ -35,7 +37,7 @@ impl Template {
         if let Some((cell, &value)) = total.indexed_iter().find(|(_, value)| !(value.is_finite() && **value > 0.0)) {
             return Err(SpectraError::BadTemplate { cell: grid.describe_cell(cell), value });
         }
-        Ok(Self { grid, reference_mhz, regions_k: regions_k.as_standard_layout().into_owned(), map_indices: None })
+        Ok(Self { grid, reference_mhz, regions_k: row_major(regions_k), map_indices: None })
     }
 
     /// A template of one region, indexed `[time, channel]`.

@@ -3,6 +3,7 @@
 use ndarray::{Array2, ArrayView2, Zip};
 use num_complex::Complex32;
 
+use crate::arrays::row_major;
 use crate::time::Utc;
 
 /// One baseline at one time.
@@ -35,7 +36,7 @@ impl Block {
     /// If the arrays differ in shape, or lack one row for each of `rows`.
     pub fn new(rows: Vec<Row>, values: Array2<Complex32>, weights: Array2<f32>) -> Self {
         assert!(values.dim() == weights.dim() && values.nrows() == rows.len(), "the block's parts differ in size");
-        let (mut values, mut weights) = (standard(values), standard(weights));
+        let (mut values, mut weights) = (row_major(values), row_major(weights));
         Zip::from(&mut values).and(&mut weights).for_each(|value, weight| {
             let good = value.re.is_finite() & value.im.is_finite() & (*weight > 0.0) & weight.is_finite();
             (*value, *weight) = if good { (*value, *weight) } else { (Complex32::ZERO, 0.0) };
@@ -95,8 +96,4 @@ impl Block {
         sums.zip_mut_with(&weights, |sum, &weight: &f32| *sum /= weight);
         Self::new(self.rows.clone(), sums, weights)
     }
-}
-
-fn standard<T: Clone>(array: Array2<T>) -> Array2<T> {
-    if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() }
 }

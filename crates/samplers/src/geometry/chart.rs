@@ -7,7 +7,7 @@ use libm::erfc;
 use rand::RngExt;
 use spinflip_tasks::Stream;
 
-use crate::points::{Points, rising_order};
+use crate::points::{Points, moments, rising_order};
 use crate::prior::probit;
 
 /// The axes of the cube reordered, with circles cut where they are emptiest and some axes stretched to the whole line.
@@ -80,7 +80,7 @@ impl Chart {
     pub fn stretched(&self, points: &Points) -> Option<Self> {
         let misfit = |axis: Axis| {
             let values: Vec<f64> = points.rows().map(|point| axis.enter(point[axis.source])).collect();
-            let (_, variance) = crate::samples::moments(&values, &vec![1.0; values.len()]);
+            let (_, variance) = moments(&values, &vec![1.0; values.len()]);
             0.5 * variance.ln() + values.iter().map(|&value| axis.ln_prior(value)).sum::<f64>() / values.len() as f64
         };
         let better = |&axis: &Axis| Axis {

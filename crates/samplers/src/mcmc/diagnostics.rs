@@ -1,6 +1,7 @@
 //! Split R-hat and autocorrelation time, as in Vehtari et al. (2021).
 
 use crate::geometry::column_sum;
+use crate::points::moments;
 
 /// How well one coordinate has mixed.
 pub(super) struct Mixing {
@@ -24,7 +25,7 @@ pub(super) fn mixing(chains: &[Vec<f64>]) -> Option<Mixing> {
     };
 
     let within = Some(autocovariance(0) * n / (n - 1.0)).filter(|&variance| variance > 0.0)?;
-    let between = crate::samples::moments(&means, &vec![1.0; means.len()]).1 * m / (m - 1.0);
+    let between = moments(&means, &vec![1.0; means.len()]).1 * m / (m - 1.0);
     let pooled = within * (n - 1.0) / n + between;
     let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - autocovariance(lag)) / pooled };
     // Geyer's (1992) initial monotone sequence: sums of pairs are positive and falling until noise takes over.

@@ -12,7 +12,7 @@ use crate::evaluator::{Evaluator, Stop};
 use crate::geometry::Chart;
 use crate::importance::Draws;
 use crate::map::Climb;
-use crate::points::{Cloud, Points, largest, normalise, rising_order, thin};
+use crate::points::{Cloud, Points, largest, normalise, pick, rising_order, thin};
 
 /// The number of dead points that stand for the known posterior.
 const KNOWN: f64 = 200.0;
@@ -86,7 +86,7 @@ impl Known {
     fn add(&mut self, cloud: &Cloud, rng: &mut Stream) {
         let kept = thin(&cloud.weights, KNOWN, rng).0;
         self.points.append(&cloud.points.select(&kept));
-        self.ln_l.extend(kept.iter().map(|&index| cloud.ln_l[index]));
+        self.ln_l.extend(pick(&cloud.ln_l, &kept));
     }
 }
 
@@ -111,7 +111,7 @@ pub(super) fn lost_peaks(
 
     let zeal = if record.mode_count > 1 { ZEAL } else { 1 };
     let probes = probes(record, zeal * PROBES);
-    let (points, ln_l) = (record.points.select(&probes), crate::points::pick(&record.ln_l, &probes));
+    let (points, ln_l) = (record.points.select(&probes), pick(&record.ln_l, &probes));
     let apart = known.are_apart(&points, &ln_l, &FIRST_LOOK, evaluator)?;
     let calls_before = evaluator.calls as f64;
     let mut lost = Vec::new();

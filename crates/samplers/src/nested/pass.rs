@@ -14,8 +14,10 @@ const LIVE_SHARE: f64 = 0.03;
 /// How many live points may be spent on looking for anything above a plateau, as a multiple of the usual number.
 const PLATEAU_SEARCH: usize = 16;
 
-/// The same for a plateau at zero likelihood, as a number. `IMPOSSIBLE` also takes in the customary -1e30.
+/// The same for a plateau at zero likelihood, as a number.
 pub(crate) const SUPPORT_SEARCH: usize = 100_000;
+
+/// A plateau below this ln L counts as zero likelihood, which takes in the customary -1e30.
 const IMPOSSIBLE: f64 = -1e20;
 
 /// A pass starts with this many times the usual live points, to hold small modes until they stand apart.

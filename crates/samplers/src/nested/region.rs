@@ -177,7 +177,8 @@ impl Region {
         }
     }
 
-    /// One try at a draw from the prior, which may yet lie outside the cube. Where cells overlap, a draw counts only if it came from the nearest.
+    /// One try at a draw from the prior, which may yet lie outside the cube. Where cells overlap, a draw counts only
+    /// if it came from the nearest.
     pub fn draw(&mut self, chart: &Chart, rng: &mut Stream, point: &mut [f64]) -> bool {
         let chosen = choose(&self.shares, rng);
         let cell = &self.cells[chosen];

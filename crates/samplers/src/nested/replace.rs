@@ -51,6 +51,10 @@ impl Batch {
         self.points.push(point);
         self.ln_l.push(ln_l);
     }
+
+    fn select(&self, indices: &[usize]) -> Self {
+        Self { points: self.points.select(indices), ln_l: pick(&self.ln_l, indices) }
+    }
 }
 
 /// The live points in a chart of their own, in clusters.
@@ -190,7 +194,7 @@ impl Replacer {
         self.unclustered = if cheap { self.unclustered.checked_sub(1).unwrap_or(3) } else { 0 };
         let mut order: Vec<usize> = (0..born.ln_l.len()).collect();
         order.shuffle(rng);
-        Ok(Batch { points: born.points.select(&order), ln_l: pick(&born.ln_l, &order) })
+        Ok(born.select(&order))
     }
 
     /// The reach at which a new point costs least, unless slice steps alone are cheaper.
@@ -217,7 +221,7 @@ impl Replacer {
         let size = Screen::size(live.points.dim());
         let recent = size.map_or(0, |size| (2 * size).max(live.ln_l.len()));
         let kept: Vec<usize> = (self.below.ln_l.len().saturating_sub(recent)..self.below.ln_l.len()).collect();
-        self.below = Batch { points: self.below.points.select(&kept), ln_l: pick(&self.below.ln_l, &kept) };
+        self.below = self.below.select(&kept);
         if size.is_some() && contour.is_finite() {
             let mut points = live.points.clone();
             points.append(&self.below.points);
@@ -280,8 +284,8 @@ impl Replacer {
         }
         let begin = |&start: &usize| {
             let point: Vec<f64> = survey.points.row(start).iter().copied().collect();
-            let outside = region.fence(&point);
-            Walk::new(point, shapes[start], outside, self.slicing.steps, rng)
+            let fence = region.fence(&point);
+            Walk::new(point, shapes[start], fence, self.slicing.steps, rng)
         };
         let mut walks: Vec<Walk> = starts.iter().map(begin).collect();
         let (calls_before, free) = (evaluator.calls, born.ln_l.is_empty());

@@ -8,7 +8,7 @@ use crate::{Domain, KernelError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Optimiser {
-    /// Adagrad, as in the paper. It gives the smoother decoder.
+    /// Adagrad, as in the paper that [`TrainSettings`] follows. It gives the smoother decoder.
     Adagrad,
     /// Adam, with a learning rate that falls linearly to zero. It fits as well in a fifth of the epochs.
     Adam,
