@@ -8,6 +8,7 @@ use spinflip_tasks::{Monitor, stream};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::likelihood::split_alpha;
+use crate::linear::{bisect, mean};
 use crate::separation::{Drawer, Separator};
 use crate::{FitSettings, GprError, MarginalLikelihood, Observation, Quantiles};
 
@@ -94,14 +95,10 @@ impl Quantiles for KernelSpectrum {
             if scatter.is_nan() {
                 return f64::NAN;
             }
-            let below = |value: f64| crate::linear::mean(draws.iter().map(|draw| normal.cdf((value - draw) / scatter)));
-            let mut low = draws.fold(f64::MAX, |low, &draw| low.min(draw)) + sigmas * scatter;
-            let mut high = draws.fold(f64::MIN, |high, &draw| high.max(draw)) + sigmas * scatter;
-            for _ in 0..40 {
-                let middle = low.midpoint(high);
-                if below(middle) < normal.cdf(sigmas) { low = middle } else { high = middle }
-            }
-            low
+            let below = |value: f64| mean(draws.iter().map(|draw| normal.cdf((value - draw) / scatter)));
+            let low = draws.fold(f64::MAX, |low, &draw| low.min(draw)) + sigmas * scatter;
+            let high = draws.fold(f64::MIN, |high, &draw| high.max(draw)) + sigmas * scatter;
+            bisect(low, high, |value| below(value) < normal.cdf(sigmas))
         };
         self.draws_mk2.columns().into_iter().zip(&self.scatter_mk2).map(quantile).collect()
     }

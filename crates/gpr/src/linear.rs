@@ -1,4 +1,4 @@
-//! The small pieces of dense algebra that the estimators share.
+//! The small numerical routines that the estimators share.
 
 use ndarray::{Array2, ArrayView2};
 use spinflip_kernels::Factor;
@@ -24,6 +24,15 @@ pub(crate) fn add_scaled(sum: &mut [f64], scale: f64, row: &[f64]) {
 pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     let (count, sum) = values.into_iter().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
     sum / count
+}
+
+/// The point between `low` and `high` at which `is_below` turns false, to 1e-12 of their distance.
+pub(crate) fn bisect(mut low: f64, mut high: f64, is_below: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..40 {
+        let middle = low.midpoint(high);
+        if is_below(middle) { low = middle } else { high = middle }
+    }
+    low
 }
 
 /// Adds to `basis` the part of `vector` that it lacks, at unit length, unless there is none.

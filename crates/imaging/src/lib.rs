@@ -8,6 +8,7 @@ mod error;
 mod grid;
 mod imager;
 mod phasing;
+mod regions;
 mod weights;
 
 pub use error::ImagingError;

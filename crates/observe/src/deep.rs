@@ -180,8 +180,7 @@ impl Job for DeepJob<'_> {
         next_pass()?;
         let band_edges_hz = band_edges_hz(&header.freq_hz, header.channel_width_hz, settings.sub_bands);
         let imaging = ImagerSettings { field, accuracy: settings.accuracy, weighting: self.weighting, band_edges_hz };
-        let imager = Imager::new(&chunks, imaging)?;
-        let (dirty, psfs) = imager.dirty_and_psf()?;
+        let (imager, dirty, psfs) = Imager::with_dirty_and_psf(&chunks, imaging)?;
         let bands = (imager.bands().iter().zip(dirty).zip(psfs)).map(|((band, dirty), psf)| Band {
             freq_hz: band.freq_hz,
             weight: band.weight,

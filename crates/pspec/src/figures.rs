@@ -5,10 +5,11 @@ use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel, Style};
 use spinflip_radio::cube::Cube;
 
 use crate::flag::{Mask, Reason};
+use crate::plane::reach_of;
 use crate::{Angular, Cylindrical, Geometry, Plane, Spherical};
 
 /// Empty logarithmic axes for Δ²(k).
-pub(crate) fn spherical_axes() -> Panel {
+fn spherical_axes() -> Panel {
     Panel::new(Axis::log("k (h Mpc^{-1})"), Axis::log("Δ^{2} (mK^{2})"))
 }
 
@@ -113,7 +114,7 @@ fn band_mhz(cube: &Cube) -> Vec<f64> {
 /// One value for each half-plane cell, shown at the cell and at its twin.
 fn uv_panel(cube: &Cube, values: &[f64], bar: Axis) -> Panel {
     let grid = cube.grid();
-    let reach = grid.lattice().iter().flatten().map(|index| index.abs()).max().unwrap_or(0);
+    let reach = reach_of(grid.lattice());
     let axis: Vec<f64> = (-reach..=reach).map(|index| f64::from(index) / grid.field().width_rad()).collect();
     let mut plane = Array2::from_elem((axis.len(), axis.len()), f64::NAN);
     for (&[i, j], &value) in grid.lattice().iter().zip(values) {

@@ -90,16 +90,17 @@ impl Estimator {
         self.grid.check_same(differences.grid())?;
         let variance = differences.data_k().mapv(|value| value.norm_sqr());
         let slots = self.grid.slots();
-        let nearest: Vec<usize> =
+        let next_channel: Vec<usize> =
             (0..self.grid.slot_count()).map(|slot| slots.partition_point(|&present| present < slot)).collect();
-        let variance = variance.select(Axis(0), &nearest);
+        let variance = variance.select(Axis(0), &next_channel);
         let power = self.white_noise_power(variance.view()).reversed_axes();
 
         // A cell has one level at all delays, from this many independent samples.
         let squares = ndarray::aview1(&self.transform.taper).pow2();
         let samples = squares.sum().powi(2) / squares.pow2().sum() / DIFFERENCES_PER_SAMPLE;
         let (samples, delays) = (samples.max(1.0), power.ncols());
-        let (rows, coupling) = (vec![RowState::NOISE; nearest.len()], Array2::from_elem((delays, 1), samples.recip()));
+        let (rows, coupling) =
+            (vec![RowState::NOISE; next_channel.len()], Array2::from_elem((delays, 1), samples.recip()));
         let modes = Modes {
             powers: [power.view(); 2],
             is_measured: true,

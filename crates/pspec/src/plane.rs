@@ -13,6 +13,11 @@ const MAX_DIRECT_REACH: usize = 128;
 /// The rows of an image that the direct transform takes at once.
 const BLOCK_ROWS: usize = 64;
 
+/// The largest index of any cell, along either axis and of either sign.
+pub(crate) fn reach_of(lattice: &[[i32; 2]]) -> i32 {
+    lattice.iter().flatten().map(|index| index.abs()).max().unwrap_or(0)
+}
+
 /// A planned transform for square images, whose origin is the pixel `side / 2` on both axes.
 #[derive(Clone)]
 pub struct Plane {
@@ -32,7 +37,7 @@ impl Plane {
     /// If the image does not have the planned size.
     pub fn cells_of(&self, image: ArrayView2<f64>, lattice: &[[i32; 2]]) -> Vec<Complex64> {
         assert_eq!(image.dim(), (self.side, self.side), "the image does not have the planned size");
-        let reach = lattice.iter().flatten().map(|index| index.unsigned_abs() as usize).max().unwrap_or(0);
+        let reach = reach_of(lattice) as usize;
         if reach <= MAX_DIRECT_REACH && 4 * reach < self.side {
             return self.direct_cells(image, lattice, reach);
         }

@@ -7,6 +7,7 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 use spinflip_radio::cube::{Cube, Field, Grid};
 
+use crate::plane::reach_of;
 use crate::{Plane, PspecError};
 
 /// A trimmed cell is kept if the stored cells give it at least this fraction of its power.
@@ -65,8 +66,7 @@ pub(crate) fn trim_with_even_response(cube: Cube, fov_deg: f64) -> Result<Cube, 
 
 /// For each cell of `new`, the fraction of its squared Dirichlet kernel that falls on cells of `old` or their twins.
 fn response(old: &Grid, new: &Grid) -> Vec<f64> {
-    let reach = |grid: &Grid| grid.lattice().iter().flatten().map(|index| index.abs()).max().unwrap_or(0);
-    let (old_reach, new_reach) = (reach(old), reach(new));
+    let (old_reach, new_reach) = (reach_of(old.lattice()), reach_of(new.lattice()));
     let (n, m) = (old.field().pixels as f64, new.field().pixels as f64);
     let kernel = Array2::from_shape_fn((2 * new_reach as usize + 1, 2 * old_reach as usize + 1), |(to, from)| {
         let phase = PI * ((from as f64 - f64::from(old_reach)) / n - (to as f64 - f64::from(new_reach)) / m);

@@ -13,6 +13,7 @@ use spinflip_radio::cube::Grid;
 
 use crate::Footprint;
 use crate::binning::{Rings, Shells, overlap};
+use crate::plane::reach_of;
 use crate::transform::real_product;
 use crate::vectors::{row_of, vectorised};
 
@@ -105,7 +106,7 @@ pub(crate) struct Modes<'a> {
 impl Neighbours {
     pub fn new(grid: &Grid, footprint: &Footprint, cell_weights: &[f64], cell_rings: &[Option<usize>]) -> Self {
         let (lattice, offsets) = (grid.lattice(), footprint.correlated_offsets());
-        let reach = lattice.iter().flatten().map(|index| index.abs()).max().unwrap_or(0);
+        let reach = reach_of(lattice);
         let place = |i: i32, j: i32| [(reach + i) as usize, j as usize];
         let mut cells = Array2::from_elem((2 * reach as usize + 1, reach as usize + 1), None);
         lattice.iter().zip(0_u32..).for_each(|(&[i, j], cell)| cells[place(i, j)] = Some(cell));

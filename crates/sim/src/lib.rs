@@ -2,8 +2,8 @@
 
 mod array;
 mod beam;
+mod corruptions;
 mod error;
-mod errors;
 #[cfg(feature = "figures")]
 pub mod figures;
 mod predict;
@@ -17,8 +17,8 @@ mod vector;
 
 pub use array::{ska_low_aa_star, ska_low_station};
 pub use beam::{BeamKind, BeamSettings, Rotation};
+pub use corruptions::{GainSettings, Gains, Ionosphere, IonosphereSettings, Layer, Noise, NoiseSettings};
 pub use error::SimError;
-pub use errors::{GainSettings, Gains, Ionosphere, IonosphereSettings, Layer, Noise, NoiseSettings};
 pub use predict::Sky;
 pub use settings::{BandSettings, Settings};
 pub use simulator::Simulator;

@@ -143,11 +143,6 @@ impl Simulator {
         Array2::from_shape_vec((directions.len(), freq_hz.len()), power).expect("the shape fits")
     }
 
-    /// [`Self::beam_power`] averaged over the track.
-    pub fn average_beam_power(&self, directions: &[[f64; 3]]) -> Array2<f32> {
-        self.beam_power(&self.track.sample_steps(AVERAGED_STEPS), directions)
-    }
-
     /// [`Self::beam_images`] averaged over the track.
     pub fn average_beam(&self, pixels: usize, pixel_rad: f64) -> Array3<f32> {
         self.beam_images(&self.track.sample_steps(AVERAGED_STEPS), pixels, pixel_rad)

@@ -18,6 +18,7 @@ mod problem;
 mod regression;
 mod round;
 mod run;
+mod runner;
 mod settings;
 mod sky;
 #[cfg(test)]
@@ -29,7 +30,7 @@ pub use goodness::{Goodness, Misfit};
 pub use outcome::{Fit, FittedModel, MemberFit, SignalBand};
 pub use problem::{MAX_CHANNELS, MAX_DESIGN_SIZE};
 pub use regression::Regression;
-pub use round::{Stores, Watch};
 pub use run::{fit, ln_likelihood};
+pub use runner::{Stores, Watch};
 pub use settings::{FitSettings, Foreground, Likelihood, NoiseModel, PriorSet};
 pub use verdict::{BayesFactor, Verdict};

@@ -6,7 +6,8 @@ use spinflip_radio::spectra::Spectra;
 use spinflip_samplers::{Evidence, Posterior, Samples};
 
 use super::regression::TimeKernel;
-use super::round::{Round, Runner};
+use super::round::{Round, Sampled};
+use super::runner::Runner;
 use super::sky::Sky;
 use super::{FitError, Foreground, Likelihood, Regression, Verdict};
 use crate::signal::{Signal, SignalShape};
@@ -130,7 +131,7 @@ impl Fit {
         let (best, weights, shape) = (round.best_index(), round.weights(), runner.settings.signal);
         let (problem, time_kernel, mut evidence) =
             (round.best().member.problem, TimeKernel::of_best(&round), round.evidence());
-        let member = |(sampled, weight): (super::round::Sampled<'_>, f64)| MemberFit {
+        let member = |(sampled, weight): (Sampled<'_>, f64)| MemberFit {
             likelihood: sampled.member.likelihood,
             weight,
             evidence: sampled.posterior.evidence,

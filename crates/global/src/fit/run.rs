@@ -9,7 +9,8 @@ use super::member::Member;
 use super::outcome::Fit;
 use super::priors::{DEPTH, Reach, Scales, check_given};
 use super::problem::Problem;
-use super::round::{Round, Runner, Sampled, Watch};
+use super::round::{Round, Sampled};
+use super::runner::{Runner, Watch};
 use super::sky::Sky;
 use super::{FitError, FitSettings, Foreground, Likelihood, Misfit, PriorSet, Verdict, linearisation};
 
@@ -148,8 +149,8 @@ fn widen<'a>(
 /// Whether a kernel's amplitude is over three times the signal's depth.
 fn swamps_signal(samples: &Samples) -> bool {
     let mean = |name: &str| samples.index_of(name).map(|column| samples.summary(column).mean);
-    let amplitude = ["sigma_sys_k", "sigma_se_k", "sigma_periodic_k"].into_iter().find_map(mean);
-    amplitude.zip(mean("a21_k")).is_some_and(|(amplitude, depth)| amplitude > 3.0 * depth.abs())
+    let amplitude = KERNELS.iter().find_map(|kernel| mean(kernel.parameter_names()[0]));
+    amplitude.zip(mean(DEPTH)).is_some_and(|(amplitude, depth)| amplitude > 3.0 * depth.abs())
 }
 
 fn finish(

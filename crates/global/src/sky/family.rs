@@ -24,16 +24,6 @@ impl Family {
     /// Every family.
     pub const ALL: [Self; 4] = [Self::TwoRipples, Self::DriftingPhase, Self::Bump, Self::OtherProfiles];
 
-    /// The name that settings files use.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::TwoRipples => "two-ripples",
-            Self::DriftingPhase => "drifting-phase",
-            Self::Bump => "bump",
-            Self::OtherProfiles => "other-profiles",
-        }
-    }
-
     /// The cases, each a list of systematics to add together.
     pub fn cases(self) -> Vec<Vec<Systematic>> {
         (0..16).map(|number| self.case(number / 4, number % 4)).collect()

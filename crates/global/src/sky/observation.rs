@@ -106,8 +106,7 @@ impl Observation {
     ) -> Result<Spectra, SkyError> {
         signal.validate()?;
         noise.validate()?;
-        let mut signal_k = vec![0.0; self.grid().shape().1];
-        signal.fill(self.grid().freq_mhz(), &mut signal_k);
+        let signal_k = signal.spectrum_k(self.grid().freq_mhz());
         let mut data_k =
             (&self.foreground_k + &systematic_k + ndarray::aview1(&signal_k) + CMB_K) * &self.response.coupling;
         let mut sigma_k = data_k.mapv(|input_k| noise.sigma_k(input_k, self.channel_mhz, self.bin_min));

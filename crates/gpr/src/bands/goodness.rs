@@ -82,9 +82,8 @@ impl Goodness {
         let (grid, estimator) = (observation.grid(), observation.estimator());
         let band_s = grid.slot_count() as f64 * grid.channel_spacing_hz();
         let delays_s: Vec<f64> = (0..tallies[0].sums.ncols()).map(|index| index as f64 / band_s).collect();
-        let baselines = grid.baselines();
-        let shortest = baselines.iter().copied().fold(f64::MAX, f64::min);
-        let width = (baselines.iter().copied().fold(0.0, f64::max) - shortest + 1e-6) / RINGS as f64;
+        let [shortest, longest] = grid.baseline_range();
+        let width = (longest - shortest + 1e-6) / RINGS as f64;
 
         let empty = Tally { sums: Array2::zeros(tallies[0].sums.dim()) };
         // For the mean of the nights and for their differences: each ring, and then all rings together.

@@ -14,7 +14,7 @@ use super::basis::{Basis, Purpose};
 use super::trend::Trend;
 use super::whitened::{Whitened, stationary};
 use crate::data::Group;
-use crate::linear::invert;
+use crate::linear::{bisect, invert, mean};
 use crate::model::BoundModel;
 use crate::{GprError, Observation};
 
@@ -83,7 +83,7 @@ impl Problem<'_> {
         let mut state = State { unknowns: deviates.chain([alpha]).chain(shapes).collect(), trend: Trend::FIRST };
         let unit_variance = {
             let with_sky = (0..self.groups.len()).filter(|&index| self.groups[index].has_sky);
-            crate::linear::mean(with_sky.map(|index| self.signal_row(&state, index)[0]))
+            mean(with_sky.map(|index| self.signal_row(&state, index)[0]))
         };
         let amplitude = signal_variance / unit_variance;
         state.unknowns.slice_mut(s![self.band_index(0)..]).mapv_inplace(|shape| amplitude * shape);
@@ -241,10 +241,5 @@ fn value_of(prior: &Prior, deviate: f64) -> f64 {
 
 /// The inverse of [`value_of`], by bisection.
 fn deviate_of(prior: &Prior, value: f64) -> f64 {
-    let (mut low, mut high) = (-MAX_DEVIATE, MAX_DEVIATE);
-    for _ in 0..40 {
-        let middle = low.midpoint(high);
-        if value_of(prior, middle) < value { low = middle } else { high = middle }
-    }
-    low
+    bisect(-MAX_DEVIATE, MAX_DEVIATE, |deviate| value_of(prior, deviate) < value)
 }

@@ -44,7 +44,7 @@ impl<'a> Sky<'a> {
     pub fn new(cube_grid: &'a Grid, metadata: &'a Metadata) -> Result<Self, PspecError> {
         let beam = metadata.beam.as_ref().ok_or(PspecError::NoBeam)?;
         let width_rad = cube_grid.field().width_rad();
-        let reach = cube_grid.baselines().into_iter().fold(0.0, f64::max) * width_rad + MARGIN_CELLS;
+        let reach = cube_grid.baseline_range()[1] * width_rad + MARGIN_CELLS;
         // The fewest pixels that hold those cells: finer images would only cost time.
         let side = (2 * reach.ceil() as usize + 2).next_multiple_of(16);
         let field = Field { pixels: side, pixel_rad: width_rad / side as f64 };

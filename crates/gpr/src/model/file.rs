@@ -106,7 +106,7 @@ impl KernelEntry {
     pub fn pivot_baseline(&self, observation: &Observation) -> f64 {
         match self.pivot {
             Pivot::Mean => observation.reference_baseline(),
-            Pivot::Shortest => observation.grid().baselines().into_iter().fold(f64::INFINITY, f64::min),
+            Pivot::Shortest => observation.grid().baseline_range()[0],
         }
     }
 

@@ -1,6 +1,7 @@
 //! Covariance models, as they are written in TOML.
 
 mod bind;
+mod bound;
 mod covariance;
 mod file;
 mod priors;
@@ -12,7 +13,7 @@ use std::str::FromStr;
 
 use spinflip_kernels::vae::Vae;
 
-pub(crate) use bind::BoundModel;
+pub(crate) use bound::BoundModel;
 pub(crate) use covariance::Term;
 pub(crate) use file::Role;
 

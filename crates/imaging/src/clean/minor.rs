@@ -9,7 +9,7 @@ use ndarray::{Array2, Zip};
 
 use super::state::Response;
 use super::{CleanSettings, CleanedBand, Stop};
-use crate::restoring::regions::{Pixel, around, regions};
+use crate::regions::{Pixel, around, regions};
 use crate::sources::noise::image_rms;
 
 /// Up to this many pixels are cleaned as one patch, which tells sources from high sidelobes.

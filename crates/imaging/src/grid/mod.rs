@@ -163,7 +163,7 @@ impl Gridder {
     ///
     /// # Panics
     /// As for [`grid`](Self::grid).
-    pub fn grid_parts(&self, parts: &[Coverage<'_>], streams: &[Vec<Stream<'_>>]) -> Vec<Array2<f64>> {
+    pub(crate) fn grid_parts(&self, parts: &[Coverage<'_>], streams: &[Vec<Stream<'_>>]) -> Vec<Array2<f64>> {
         check_frequencies(parts);
         let fits = |stream: &Vec<Stream<'_>>| stream.iter().map(Stream::len).eq(parts.iter().map(Coverage::samples));
         assert!(streams.iter().all(fits), "a stream must have one value for each sample");
@@ -186,7 +186,7 @@ impl Gridder {
     ///
     /// # Panics
     /// As for [`degrid`](Self::degrid).
-    pub fn degrid_parts(&self, parts: &[Coverage<'_>], image: ArrayView2<'_, f64>) -> Vec<Complex64> {
+    pub(crate) fn degrid_parts(&self, parts: &[Coverage<'_>], image: ArrayView2<'_, f64>) -> Vec<Complex64> {
         check_frequencies(parts);
         assert_eq!(image.dim(), (self.field.pixels, self.field.pixels), "the image must be of the field's size");
         match &self.precision {

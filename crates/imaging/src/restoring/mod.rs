@@ -2,14 +2,13 @@
 
 pub(crate) mod ellipse;
 pub(crate) mod fit;
-pub(crate) mod regions;
 
 use ndarray::ArrayView2;
 use spinflip_radio::source::Gaussian;
 
+use crate::regions::{Pixel, around, flood};
 use ellipse::{Ellipse, upright};
 use fit::{Blob, Free, Sample};
-use regions::{Pixel, around, flood};
 
 /// The main lobe is what is joined to the peak above this share of it.
 const LOBE_LEVEL: f64 = 0.35;

@@ -7,9 +7,9 @@ use ndarray::Array2;
 
 use super::islands::Island;
 use super::noise::Grain;
+use crate::regions::{Pixel, around};
 use crate::restoring::ellipse::Ellipse;
 use crate::restoring::fit::{Blob, Free, Misfit, Sample, fit};
-use crate::restoring::regions::{Pixel, around};
 
 /// The price in χ² of a shape's three numbers. Noise alone pays it once in a thousand times or less.
 const SHAPE_PRICE: f64 = 12.0;

@@ -4,8 +4,8 @@ use ndarray::{Array2, Zip, s};
 use rayon::prelude::*;
 
 use super::deblend::{Deblender, Rules};
+use crate::regions::{Pixel, regions};
 use crate::restoring::fit::Blob;
-use crate::restoring::regions::{Pixel, regions};
 
 /// A region cut out with a margin.
 pub(super) struct Island {

@@ -5,6 +5,9 @@ use ndarray::Array2;
 use super::deblend::{neighbours, restore, samples_about};
 use crate::restoring::fit::{Blob, Free, Misfit};
 
+/// No radio source is steeper; only an artefact reaches this.
+const STEEPEST: f64 = 8.0;
+
 /// The heights of an island's blobs in an image from which they have been subtracted, at fixed places and shapes, each
 /// with its standard error for pixels of variance 1.
 pub(super) fn heights(residual: &Array2<f64>, blobs: &[Blob]) -> Vec<[f64; 2]> {
@@ -54,6 +57,3 @@ pub(super) fn power_law(measurements: &[Measurement], [typical, scatter]: [f64; 
     }
     fitted
 }
-
-/// No radio source is steeper; only an artefact reaches this.
-const STEEPEST: f64 = 8.0;

@@ -2,6 +2,7 @@
 //! coordinates in FITS".
 
 use spinflip_radio::coords::{Celestial, RaDec};
+use spinflip_radio::visibility::TangentPlane;
 
 use crate::clean::CleanError;
 use crate::restoring::ellipse::{Matrix, upright};
@@ -90,22 +91,15 @@ impl Wcs {
 
     /// A direction's cosines towards the east and the north at the reference, and towards the reference.
     pub fn cosines(&self, direction: RaDec) -> [f64; 3] {
-        let [east, north] = tangents(self.reference);
-        [east, north, Celestial::from(self.reference).0].map(|axis| Celestial::from(direction).dot(axis))
+        TangentPlane::new(self.reference).lmn(direction)
     }
 
     /// The angles towards the local east and north of one column and of one row.
     pub(super) fn local_matrix(&self, column: f64, row: f64) -> Option<Matrix> {
         const STEP: f64 = 0.01;
-        let axes = tangents(self.direction(column, row)?);
+        let [east, north, _] = TangentPlane::new(self.direction(column, row)?).axes();
         let moved = [self.direction(column + STEP, row)?, self.direction(column, row + STEP)?].map(Celestial::from);
 
-        Some(axes.map(|axis| moved.map(|direction| direction.dot(axis) / STEP)))
+        Some([east, north].map(|axis| moved.map(|direction| direction.dot(axis) / STEP)))
     }
-}
-
-/// The unit vectors east and north at a direction.
-fn tangents(at: RaDec) -> [[f64; 3]; 2] {
-    let ((sin_ra, cos_ra), (sin_dec, cos_dec)) = (at.ra_rad.sin_cos(), at.dec_rad.sin_cos());
-    [[-sin_ra, cos_ra, 0.0], [-sin_dec * cos_ra, -sin_dec * sin_ra, cos_dec]]
 }

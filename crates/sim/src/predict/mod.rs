@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 
 use crate::beam::{Response, Voltages};
-use crate::errors::Delays;
+use crate::corruptions::Delays;
 use crate::vector::{DEPTH, Lanes, Points, cis_pi, each, vectorised};
 use crate::{Ionosphere, Snapshot};
 use sky::Component;

@@ -69,7 +69,7 @@ impl Default for IonosphereSettings {
 
 impl IonosphereSettings {
     /// The expected squared difference in phase between two stations that look at the zenith.
-    pub fn structure_function_rad2(&self, separation_m: f64, freq_hz: f64) -> f64 {
+    fn structure_function_rad2(&self, separation_m: f64, freq_hz: f64) -> f64 {
         (self.scale * self.reference_mhz * 1e6 / freq_hz).powi(2)
             * (separation_m / (self.diffractive_scale_km * 1e3)).powf(5.0 / 3.0)
     }
