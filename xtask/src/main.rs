@@ -1,4 +1,4 @@
-//! Project chores: calibration, checks over many seeds and kernel training.
+//! Project chores: the papers' figures, checks over many seeds, timings and kernel training.
 
 mod budget;
 mod global;
@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use spinflip_formats::FormatError;
 
-/// Calibration, checks over many seeds and kernel training.
+/// The papers' figures, checks over many seeds, timings and kernel training.
 #[derive(Debug, Parser)]
 #[command(name = "cargo xtask")]
 enum Chore {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use spinflip_samplers::{Method, Prior};
 use spinflip_tasks::Shard;
 
@@ -97,4 +98,16 @@ pub fn set<T>(setting: &mut T, flag: Option<impl Into<T>>) {
     if let Some(value) = flag {
         *setting = value.into();
     }
+}
+
+/// Lays a repeatable flag over its setting, if the flag was given.
+pub(crate) fn set_list<T>(setting: &mut Vec<T>, flag: Vec<T>) {
+    if !flag.is_empty() {
+        *setting = flag;
+    }
+}
+
+/// A choice by the name that it has in settings files.
+pub(crate) fn choice<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
+    T::deserialize(text.to_lowercase().into_deserializer())
 }

@@ -6,13 +6,13 @@ mod systematics;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use spinflip::run::TaskStore;
 use spinflip::terminal::ProgressDisplay;
 use spinflip_formats::healpix;
 use spinflip_global::sky::ModelFiles;
 use spinflip_global::sweep::{Sweep, SweepResults, SweepSettings};
-use spinflip_tasks::{Outcome, Shard, Silent, run_stored};
+use spinflip_tasks::Silent;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -86,11 +86,7 @@ impl Study {
         let observation = settings.simulation.observation(files, seed, &Silent)?;
         let sky = if self.sky.is_some() { "map" } else { "synthetic" };
         let store = TaskStore::new(self.out.join(format!("{sky}-{name}-{}-{seed}", regions.unwrap_or(0))));
-        match run_stored(&Sweep::new(settings, observation, seed)?, &store, Shard::WHOLE, &ProgressDisplay::default())?
-        {
-            Outcome::Complete(results) => Ok(results),
-            Outcome::Missing(tasks) => bail!("{} fits of `{name}` were not run", tasks.len()),
-        }
+        Ok(store.run_whole(&Sweep::new(settings, observation, seed)?, &ProgressDisplay::default())?)
     }
 }
 

@@ -10,7 +10,6 @@ use spinflip::run::TaskStore;
 use spinflip::terminal::ProgressDisplay;
 use spinflip_gpr::FitSettings;
 use spinflip_samplers::Method;
-use spinflip_tasks::{Outcome, Shard, run_stored};
 
 use cases::Set;
 use coverage::Study;
@@ -49,10 +48,7 @@ impl Command {
             None => spinflip_tasks::run(&study, &ProgressDisplay::default())?,
             Some(folder) => {
                 let store = TaskStore::new(folder.join(format!("{set:?}-{sampler}-{seed}").to_lowercase()));
-                match run_stored(&study, &store, Shard::WHOLE, &ProgressDisplay::default())? {
-                    Outcome::Complete(trials) => trials,
-                    Outcome::Missing(_) => unreachable!("the whole job has no other shards to wait for"),
-                }
+                store.run_whole(&study, &ProgressDisplay::default())?
             }
         };
         tables::by_case(&study.cases, &trials);

@@ -11,7 +11,7 @@ use spinflip_radio::beam::Beam;
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::source::Gaussian;
 
-use crate::flags::{Common, set};
+use crate::flags::{Common, set, set_list};
 use crate::run::{Report, execute};
 use crate::settings::{JobSettings, Template};
 use crate::{Error, Result};
@@ -100,7 +100,7 @@ impl SourcesArgs {
     pub fn run(self) -> Result<()> {
         let mut config = self.common.load::<SourcesJob>()?;
         let job = &mut config.settings;
-        set(&mut job.images, Some(self.images).filter(|images| !images.is_empty()));
+        set_list(&mut job.images, self.images);
         set(&mut job.beam, self.beam);
         set(&mut job.beam_cut, self.beam_cut);
         set(&mut job.restoring_beam, self.restoring_beam);

@@ -16,6 +16,7 @@ use super::store::draft;
 use crate::{Error, Result};
 
 const UNFINISHED: &str = ".unfinished";
+const TASKS: &str = "tasks";
 /// Marks a run that has begun to move its files into place, and so owns any that it finds there.
 const PUBLISHING: &str = "publishing";
 /// Says of which settings and inputs a finished run's shards were.
@@ -92,7 +93,7 @@ impl Folder {
     }
 
     pub fn tasks(&self) -> PathBuf {
-        self.state.join("tasks")
+        self.state.join(TASKS)
     }
 
     /// Where the results are written before they are published.
@@ -173,7 +174,7 @@ pub(super) fn list_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// If shards with this identity have been merged in the folder, and none has begun anew: whether they converged.
 pub(super) fn merged(path: &Path, identity: &str) -> Option<bool> {
     let same = fs::read(path.join(MERGED)).is_ok_and(|record| record == identity.as_bytes());
-    let finished = same && !path.join(UNFINISHED).join("tasks").exists();
+    let finished = same && !path.join(UNFINISHED).join(TASKS).exists();
     finished.then(|| earlier_run(path))?.map(|earlier| earlier.converged.unwrap_or(true))
 }
 
@@ -207,7 +208,7 @@ fn check_replaceable<'a>(
 
 /// Records whose tasks the folder holds, and tells whether some are finished already.
 fn adopt(path: &Path, state: &Path, identity: &str, access: Access) -> Result<bool> {
-    let (record, tasks) = (state.join(SETTINGS), state.join("tasks"));
+    let (record, tasks) = (state.join(SETTINGS), state.join(TASKS));
     let new_record = draft(state, identity.as_bytes()).map_err(Error::writing(&record))?;
     // Of shards that start together, one writes the record and the others compare theirs with it.
     let Err(refused) = new_record.persist_noclobber(&record) else { return Ok(false) };

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use spinflip_tasks::{Monitor, Outcome, Shard, Silent};
+use spinflip_tasks::{Monitor, Shard, Silent};
 
 pub(crate) use self::folder::interrupted_settings;
 use self::folder::{Access, Folder};
@@ -58,10 +58,7 @@ impl Run<'_> {
     }
 
     fn whole<J: StoredJob>(&self, store: &TaskStore, job: &J) -> Result<J::Output> {
-        match spinflip_tasks::run_stored(job, store, Shard::WHOLE, self.monitor)? {
-            Outcome::Complete(output) => Ok(output),
-            Outcome::Missing(_) => unreachable!("the whole job has no other shards to wait for"),
-        }
+        Ok(store.run_whole(job, self.monitor)?)
     }
 }
 

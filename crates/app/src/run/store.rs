@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use spinflip_tasks::{Shard, Store};
+use spinflip_tasks::{Job, JobError, Monitor, Outcome, Shard, Store, run_stored};
 use tempfile::NamedTempFile;
 
 const LATEST_SHARD: &str = "shard";
@@ -21,6 +21,17 @@ impl TaskStore {
     /// A store in `folder`, which is made when the first task is saved.
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
+    }
+
+    /// Runs the tasks of `job` that are not saved here yet, and merges them all.
+    pub fn run_whole<J>(&self, job: &J, monitor: &dyn Monitor) -> Result<J::Output, JobError<J::Error>>
+    where
+        J: Job<Part: Serialize + DeserializeOwned>,
+    {
+        match run_stored(job, self, Shard::WHOLE, monitor)? {
+            Outcome::Complete(output) => Ok(output),
+            Outcome::Missing(_) => unreachable!("the whole job has no other shards to wait for"),
+        }
     }
 
     /// Whether task `index` has been saved. Its part is not read.

@@ -9,11 +9,14 @@ mod spectra;
 #[cfg(test)]
 mod tests;
 mod votable;
+mod write;
 mod wsclean;
 
 use std::path::Path;
 
 use spinflip_radio::source::{Catalogue, Source, Spectrum};
+
+pub use write::table_at;
 
 use crate::FormatError;
 use crate::fits::{self, FitsFile};

@@ -10,7 +10,7 @@ mod read;
 mod tests;
 mod write;
 
-pub use read::{is_cube, read_cube};
+pub use read::read_cube;
 pub use write::write_cube;
 
 /// The version of our additions to the layout.

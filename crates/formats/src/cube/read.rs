@@ -15,15 +15,10 @@ use crate::hdf5::{Attribute, Hdf5File};
 
 const DATA: &str = "/ft_cube/data";
 
-/// Whether the file has the group that marks a cube.
-pub fn is_cube(file: &Hdf5File) -> bool {
-    file.has_group("/ft_cube")
-}
-
 /// Reads a cube with the cells that it stores, which are usually both Hermitian twins.
 pub fn read_cube(path: &Path) -> Result<Cube, FormatError> {
     let file = Hdf5File::open(path)?;
-    if !is_cube(&file) {
+    if !file.has_group("/ft_cube") {
         let cause = if file.has_group("/alm_cube") {
             "this is a spherical-harmonic cube; only gridded visibility cubes are read"
         } else {

@@ -8,7 +8,7 @@ use fitsio_pure::bintable::{self, BinaryColumnData, BinaryColumnDescriptor, Bina
 use fitsio_pure::groups::{GroupParam, GroupsWriter};
 use fitsio_pure::header::serialize_header;
 
-use super::Header;
+use super::header::{Header, printable};
 use super::write::failure;
 use crate::FormatError;
 
@@ -24,8 +24,7 @@ impl Column {
     fn encode(self, name: &str) -> (BinaryColumnDescriptor, BinaryColumnData) {
         let (col_type, repeat, bytes, data) = match self {
             Self::Text(texts) => {
-                let printable = |text: &String| text.replace(|c| !(' '..='~').contains(&c), "?");
-                let texts: Vec<String> = texts.iter().map(printable).collect();
+                let texts: Vec<String> = texts.iter().map(|text| printable(text)).collect();
                 let width = texts.iter().map(String::len).fold(1, usize::max);
                 (BinaryColumnType::Ascii, width, 1, BinaryColumnData::Ascii(texts))
             }

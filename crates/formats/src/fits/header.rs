@@ -60,8 +60,7 @@ impl Header {
 
     /// Adds a string. Headers hold only printable ASCII, so any other character becomes `?`.
     pub fn with_text(self, keyword: &str, text: &str) -> Self {
-        let printable = text.chars().map(|c| if (' '..='~').contains(&c) { c } else { '?' }).collect();
-        self.with(keyword, Value::String(printable))
+        self.with(keyword, Value::String(printable(text)))
     }
 
     fn with(mut self, keyword: &str, value: Value) -> Self {
@@ -72,4 +71,9 @@ impl Header {
     fn value(&self, keyword: &str) -> Option<&Value> {
         self.cards.iter().find(|card| card.keyword_str() == keyword)?.value.as_ref()
     }
+}
+
+/// `text` with `?` for each character that is not printable ASCII.
+pub(super) fn printable(text: &str) -> String {
+    text.replace(|c| !(' '..='~').contains(&c), "?")
 }

@@ -60,12 +60,6 @@ impl Hdf5File {
         self.file.root_group().group(name).is_ok()
     }
 
-    /// The names of a group's members.
-    pub fn members(&self, group: &str) -> Result<Vec<String>, FormatError> {
-        let names = self.file.root_group().group(group).and_then(|group| group.link_names());
-        names.map_err(|error| FormatError::invalid_at(&self.path, format!("group {group}"), error))
-    }
-
     /// A dataset's shape, slowest axis first.
     pub fn shape(&self, name: &str) -> Result<Vec<usize>, FormatError> {
         Ok(self.dataset(name)?.1)

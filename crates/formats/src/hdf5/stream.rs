@@ -6,7 +6,7 @@ pub(crate) use rust_hdf5::{Complex32, HBool};
 use rust_hdf5::{DatatypeMessage, FillTime, H5Dataset, H5Type};
 
 use super::Hdf5Writer;
-use super::write::failure;
+use super::write::{failure, wide};
 use crate::FormatError;
 
 /// A dataset that is filled in order along its first axis.
@@ -54,8 +54,4 @@ impl Hdf5Writer {
         let dataset = builder.shape(wide(shape)).create(name);
         dataset.and_then(|dataset| dataset.write_raw_bytes(&bytes)).map_err(failure(&self.path))
     }
-}
-
-fn wide(shape: &[usize]) -> Vec<u64> {
-    shape.iter().map(|&length| length as u64).collect()
 }

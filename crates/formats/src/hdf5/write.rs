@@ -72,8 +72,7 @@ impl Hdf5Writer {
         values: &[T],
         attributes: &[(&str, Attribute)],
     ) -> Result<(), Hdf5Error> {
-        let shape: Vec<u64> = shape.iter().map(|&length| length as u64).collect();
-        let dataset = self.file.new_dataset::<T>().shape(shape).create(name)?;
+        let dataset = self.file.new_dataset::<T>().shape(wide(shape)).create(name)?;
         dataset.write_raw(values)?;
         attributes.iter().try_for_each(|(name, value)| match value {
             Attribute::Integers(values) if values.len() != 1 => {
@@ -101,6 +100,10 @@ fn scalar(value: &Attribute) -> (DatatypeMessage, Vec<u8>) {
         Attribute::Integers(values) => (DatatypeMessage::i64_type(), values[0].to_le_bytes().into()),
         Attribute::Floats(values) => (DatatypeMessage::f64_type(), values[0].to_le_bytes().into()),
     }
+}
+
+pub(super) fn wide(shape: &[usize]) -> Vec<u64> {
+    shape.iter().map(|&length| length as u64).collect()
 }
 
 pub(super) fn failure(path: &Path) -> impl Fn(Hdf5Error) -> FormatError {

@@ -7,7 +7,7 @@ use ndarray::{Array2, Array3, s};
 use spinflip_radio::beam::{Beam, BeamMap};
 use spinflip_radio::image::{Image, Unit};
 
-use super::axes::Planes;
+use super::planes::Planes;
 use crate::FormatError;
 
 /// The images of a FITS file, one for each channel, of its first Stokes parameter. They are read one at a time, so the

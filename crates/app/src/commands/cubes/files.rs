@@ -118,7 +118,7 @@ pub fn report_grid(grid: &Grid, report: &mut Report) {
 }
 
 /// The centres of the first and the last channel.
-pub(super) fn band_mhz(grid: &Grid) -> [f64; 2] {
+pub fn band_mhz(grid: &Grid) -> [f64; 2] {
     [0, grid.channel_count() - 1].map(|channel| grid.freq_hz()[channel] / 1e6)
 }
 

@@ -12,8 +12,8 @@ use spinflip_pspec::noise::channel_differences;
 use spinflip_radio::cube::{Cube, Grid};
 
 use super::files::{read_half_plane, read_one_grid, report_grid};
-use super::{in_file, set_list, write_cube};
-use crate::flags::{Common, set};
+use super::{in_file, write_cube};
+use crate::flags::{Common, set, set_list};
 use crate::run::{Report, execute};
 use crate::settings::{JobSettings, read_text};
 use crate::{Error, Result};

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use cube::spectra_figure;
 pub use describe::describe;
-pub use files::{load_cube, load_cubes, report_grid, report_sefd, write_cube};
+pub use files::{band_mhz, load_cube, load_cubes, report_grid, report_sefd, write_cube};
 pub use selection::{SpectrumArgs, for_each_band, selection_template};
 use spinflip_pspec::PspecError;
 
@@ -54,9 +54,4 @@ impl From<PspecError> for Error {
 /// For `map_err`: the fault lies in the cube at `path`.
 fn in_file<E: Into<PspecError>>(path: &Path) -> impl Fn(E) -> Error {
     move |error| Error::bad_file(path, error.into())
-}
-
-/// Lays a repeatable flag over its setting, if the flag was given.
-fn set_list<T>(setting: &mut Vec<T>, flag: Vec<T>) {
-    crate::flags::set(setting, Some(flag).filter(|values| !values.is_empty()));
 }

@@ -7,9 +7,8 @@ use spinflip_cosmology::Cosmology;
 use spinflip_fourier::{Bins, Window};
 use spinflip_pspec::{FreqRange, Settings, Weighting};
 
-use super::set_list;
 use crate::Result;
-use crate::flags::set;
+use crate::flags::{set, set_list};
 use crate::run::Report;
 
 /// The flags that `cube`, `pspec` and `gpr` share.

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use spinflip_global::signal::{Signal, SignalShape};
 use spinflip_global::sky::{ModelSettings, NoiseKind, Profile, SimulationSettings, Systematic};
 use spinflip_pspec::FreqRange;
@@ -12,7 +11,7 @@ use spinflip_radio::coords::Site;
 use spinflip_radio::sky_map::SkyFrame;
 use spinflip_radio::time::Utc;
 
-use crate::flags::set;
+use crate::flags::{choice, set};
 use crate::{Error, Result};
 
 /// The profile of Bowman et al. 2018, Nature 555, 67, figure 1.
@@ -118,7 +117,7 @@ pub struct NightFlags {
     #[arg(long, value_name = "BETA", conflicts_with = "index_map", allow_negative_numbers = true)]
     spectral_index: Option<f64>,
     /// What sets the noise's level [default: white]
-    #[arg(long, value_name = "white|radiometer", value_parser = named::<NoiseKind>)]
+    #[arg(long, value_name = "white|radiometer", value_parser = choice::<NoiseKind>)]
     noise: Option<NoiseKind>,
     /// The standard deviation of white noise in each cell [default: 0.025]
     #[arg(long, value_name = "KELVIN")]
@@ -175,7 +174,7 @@ enum Ripple {
 #[command(next_help_heading = "Signal and systematic")]
 pub(super) struct ContentFlags {
     /// gaussian (0.155 K at 80 MHz, σ = 15 MHz), flattened-gaussian (that of EDGES) or none [default: gaussian]
-    #[arg(long, value_name = "NAME", value_parser = named::<SignalShape>)]
+    #[arg(long, value_name = "NAME", value_parser = choice::<SignalShape>)]
     signal: Option<SignalShape>,
     /// The signal's depth
     #[arg(long, value_name = "KELVIN", allow_negative_numbers = true)]
@@ -247,11 +246,6 @@ impl ContentFlags {
         set(&mut ripple.phase_rad, self.ripple_phase_rad);
         Ok(())
     }
-}
-
-/// A choice by the name that it has in settings files.
-fn named<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
-    T::deserialize(text.to_lowercase().into_deserializer())
 }
 
 fn band(text: &str) -> Result<FreqRange, &'static str> {

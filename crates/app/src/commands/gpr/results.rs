@@ -7,6 +7,7 @@ use spinflip_gpr::{BandPowers, Fit, Goodness, KernelSpectrum, Observation, Quant
 use spinflip_pspec::{Cylindrical, Spherical};
 
 use crate::Result;
+use crate::commands::cubes::band_mhz;
 use crate::run::{Report, corner_plot};
 use crate::terminal::{significant, with_error};
 
@@ -27,8 +28,7 @@ const QUANTILES: [(&str, f64); 7] = [
 /// Says what is fitted.
 pub fn describe(observation: &Observation, report: &mut Report) {
     let (grid, nights) = (observation.cube().grid(), observation.night_count());
-    let ((channels, cells), freq_hz) = (grid.shape(), grid.freq_hz());
-    let freq_mhz = [freq_hz[0] / 1e6, freq_hz[channels - 1] / 1e6];
+    let ((channels, cells), freq_mhz) = (grid.shape(), band_mhz(grid));
     let known: Option<Vec<String>> = observation.sefd_jy().iter().map(|sefd| Some(significant((*sefd)?, 3))).collect();
     report.say(format!(
         "{channels} channels from {:.3} to {:.3} MHz (z = {:.2}), {cells} cells in the half plane{}.{}",

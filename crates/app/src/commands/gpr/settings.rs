@@ -9,7 +9,7 @@ use spinflip_gpr::{FitSettings, Model};
 
 use super::inputs::{kernel_of, read_model};
 use crate::commands::cubes::{SpectrumArgs, selection_template};
-use crate::flags::{Common, FitFlags, set};
+use crate::flags::{Common, FitFlags, set, set_list};
 use crate::settings::{Config, JobSettings, sampler_template};
 use crate::{Error, Result};
 
@@ -121,9 +121,9 @@ impl SharedArgs {
     pub fn resolve<T: Options>(&self) -> Result<Config<Settings<T>>> {
         let mut config = self.common.load::<Settings<T>>()?;
         let settings = &mut config.settings;
-        let lists =
-            [(&mut settings.data, &self.data), (&mut settings.noise, &self.noise), (&mut settings.model, &self.model)];
-        lists.into_iter().filter(|(_, flag)| !flag.is_empty()).for_each(|(setting, flag)| setting.clone_from(flag));
+        set_list(&mut settings.data, self.data.clone());
+        set_list(&mut settings.noise, self.noise.clone());
+        set_list(&mut settings.model, self.model.clone());
         set(&mut settings.kernel, self.kernel.clone());
         set(&mut settings.fit.priors, self.priors.clone());
         set(&mut settings.fit.groups, self.groups);

@@ -1,6 +1,7 @@
 //! What `observe` writes: the deep image, the catalogues, the cubes and their figures.
 
 use serde_json::json;
+use spinflip_formats::catalogue;
 use spinflip_formats::image::{Imaged, write_imaged};
 use spinflip_imaging::clean::Stop;
 use spinflip_observe::{Cubes, Deep, figures};
@@ -9,7 +10,6 @@ use spinflip_pspec::noise::sefd_jy;
 use super::Chain;
 use crate::Result;
 use crate::commands::cubes::{report_grid, report_sefd, spectra_figure, write_cube};
-use crate::commands::simulate::sky_table;
 use crate::commands::sources::write_catalogue;
 use crate::run::Report;
 use crate::terminal::significant;
@@ -22,7 +22,7 @@ pub(super) fn report(chain: &Chain, deep: &Deep, cubes: &Cubes, report: &mut Rep
     report.set("stations", simulator.header().layout.stations.len());
     report.set("times", simulator.track().steps());
     report.set("sky", json!({ "inner": patches.inner.len(), "outer": patches.outer.len() }));
-    report.csv("sky", sky_table(patches.sources(), image.freq_hz))?;
+    report.csv("sky", catalogue::table_at(patches.sources(), image.freq_hz))?;
 
     write_catalogue(&deep.found, report)?;
     report.say(format!(

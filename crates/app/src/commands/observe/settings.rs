@@ -9,8 +9,8 @@ use spinflip_radio::coords::Site;
 use toml::{Table, Value};
 
 use crate::commands::reion::box_template;
-use crate::commands::simulate::{ObservationFlags, choice};
-use crate::flags::{Common, LongFlags, set};
+use crate::commands::simulate::ObservationFlags;
+use crate::flags::{Common, LongFlags, choice, set};
 use crate::settings::{Config, JobSettings, read_text};
 use crate::{Error, Result};
 

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use serde::de::{DeserializeOwned, IntoDeserializer};
 use spinflip_radio::coords::Site;
 use spinflip_sim::{BeamKind, Rotation, Settings};
 
-use crate::flags::set;
+use crate::flags::{choice, set, set_list};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -66,11 +65,6 @@ pub struct ObservationFlags {
     errors: Option<Vec<ErrorKind>>,
 }
 
-/// A choice, spelt as in a settings file.
-pub fn choice<T: DeserializeOwned>(text: &str) -> Result<T, serde::de::value::Error> {
-    T::deserialize(text.to_lowercase().into_deserializer())
-}
-
 impl ObservationFlags {
     /// Lays the flags over these settings.
     pub fn apply(
@@ -82,7 +76,7 @@ impl ObservationFlags {
     ) -> Result<()> {
         set(layout, self.layout.clone());
         set(site, self.site);
-        set(catalogues, Some(self.sky.clone()).filter(|paths| !paths.is_empty()));
+        set_list(catalogues, self.sky.clone());
         if self.whole_sky && catalogues.is_empty() {
             return Err(Error::bad_input("--whole-sky needs a catalogue: give --sky FILE"));
         }

@@ -13,9 +13,8 @@ use spinflip_formats::visibility::{Extent, Format, VisibilityWriter};
 use spinflip_sim::{Patches, SimError, Simulator, Sky};
 
 pub use self::describe::describe;
-pub use self::flags::{ObservationFlags, choice};
+pub use self::flags::ObservationFlags;
 pub use self::inputs::{read_layout, read_sources, sky_warnings};
-pub use self::products::sky_table;
 pub use self::settings::SimulateArgs;
 use self::settings::SimulateSettings;
 use crate::run::{self, Report, Run};

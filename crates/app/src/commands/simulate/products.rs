@@ -2,11 +2,10 @@
 
 use ndarray::{Array3, Axis};
 use serde_json::json;
+use spinflip_formats::catalogue;
 use spinflip_formats::image::write_images;
-use spinflip_formats::table::TableWriter;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::image::{Image, Unit};
-use spinflip_radio::source::Source;
 use spinflip_sim::{BandSettings, Simulator, figures};
 
 use super::Simulation;
@@ -43,7 +42,7 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
         json!({ "inner": inner, "outer": outer, "left_out": patches.left_out, "dropped": simulation.dropped }),
     );
     report.set("noise_sigma_jy", sigma_jy);
-    report.csv("sky", sky_table(patches.sources(), freq_hz))?;
+    report.csv("sky", catalogue::table_at(patches.sources(), freq_hz))?;
 
     let (beam, pixel_rad) = write_beam(simulation, report)?;
     let mut shown = vec![
@@ -63,24 +62,6 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
         shown.push(("ionosphere", figures::ionosphere(simulator, ionosphere, freq_hz), caption));
     }
     report.figures(shown)
-}
-
-/// The sources as they were simulated, each with its flux density and its local index at one frequency.
-pub fn sky_table<'a>(sources: impl Iterator<Item = &'a Source>, freq_hz: f64) -> TableWriter {
-    const STEP: f64 = 1e-3;
-    let names = ["ra_deg", "dec_deg", "flux_jy", "ref_freq_hz", "alpha", "major_arcsec", "minor_arcsec", "pa_deg"];
-    let mut table = TableWriter::new(names);
-    for source in sources {
-        let [below_jy, flux_jy, above_jy] =
-            [-STEP, 0.0, STEP].map(|step| source.spectrum.flux_jy(freq_hz * step.exp()));
-        let index = Some((above_jy / below_jy).ln() / (2.0 * STEP)).filter(|index| index.is_finite()).unwrap_or(0.0);
-        let [major, minor, angle] = source.shape.map_or([0.0; 3], |shape| {
-            [shape.major_rad * 3600.0, shape.minor_rad * 3600.0, shape.position_angle_rad].map(f64::to_degrees)
-        });
-        let (ra_deg, dec_deg) = (source.position.ra_rad.to_degrees(), source.position.dec_rad.to_degrees());
-        table.row([ra_deg, dec_deg, flux_jy, freq_hz, index, major, minor, angle]);
-    }
-    table
 }
 
 /// Writes `beam.fits`, and returns its images and their pixel.
