@@ -17,10 +17,17 @@ pub(super) struct Channels {
 }
 
 impl Channels {
-    /// Without a frequency axis there is one channel.
+    /// Without a frequency axis there is one channel. Of a Stokes axis the first plane is read, and any other axis is refused.
     pub fn new(unit: Hdu, frequency_axis: Option<usize>) -> Result<Self, FormatError> {
         let shape = unit.shape();
         let length = |axis: usize| axis_length(&shape, axis);
+        let header = unit.header();
+        let is_unread =
+            |other: usize| Some(other) != frequency_axis && length(other) > 1 && axis_type(&header, other) != "STOKES";
+        if let Some(other) = (3..=shape.len()).find(|&other| is_unread(other)) {
+            let cause = format!("its {} planes are neither FREQ nor STOKES", length(other));
+            return Err(unit.keyword_error(&format!("CTYPE{other}"), cause));
+        }
         let (columns, rows) = (length(1), length(2));
         let unpacked = unit.is_compressed().then(|| unit.image()).transpose()?.map(|pixels| {
             let planes = (pixels.len() / (rows * columns), rows, columns);

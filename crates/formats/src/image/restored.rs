@@ -6,7 +6,7 @@ use ndarray::Array2;
 use spinflip_radio::source::Gaussian;
 
 use super::astrometry::{Astrometry, astrometry};
-use super::axes::{Channels, axis_length, axis_type, frequencies, frequency_axis};
+use super::axes::{Channels, axis_length, frequencies, frequency_axis};
 use crate::FormatError;
 use crate::fits::{FitsFile, Hdu, Header};
 
@@ -35,11 +35,6 @@ pub fn read_restored(path: &Path, max_pixels: usize) -> Result<(Astrometry, Vec<
     if rows.saturating_mul(columns).saturating_mul(channels) > max_pixels {
         let cause = format!("{columns} × {rows} pixels in {channels} channel(s) are over the limit of {max_pixels}");
         return Err(FormatError::invalid(path, cause));
-    }
-    let is_unread = |other: usize| Some(other) != axis && length(other) > 1 && axis_type(&header, other) != "STOKES";
-    if let Some(other) = (3..=shape.len()).find(|&other| is_unread(other)) {
-        let cause = format!("its {} planes are neither FREQ nor STOKES", length(other));
-        return Err(hdu.keyword_error(&format!("CTYPE{other}"), cause));
     }
     let stated = ["RESTFRQ", "RESTFREQ", "FREQ"].into_iter().find_map(|key| header.number(key).filter(|hz| *hz > 0.0));
     let freq_hz = axis.map(|axis| frequencies(hdu, &header, axis, channels)).transpose()?;

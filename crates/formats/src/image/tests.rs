@@ -41,6 +41,11 @@ fn an_oblong_mirrored_cube_with_stokes_before_frequency_is_put_in_order() {
     let images = read_images(&path).unwrap();
     assert_eq!((images.len(), images[2].freq_hz, images[2].pixels.dim()), (3, 141e6, (6, 6)));
     assert_eq!((images[2].pixels[[5, 2]], images[2].pixels.sum()), (4e-3, 4e-3));
+
+    let header = Header::new().with_number("CDELT1", 0.1).with_number("CDELT2", 0.1);
+    let header = header.with_text("CTYPE3", "TIME").with_text("CTYPE4", "FREQ");
+    write_image(&path, &header, pixels.view().into_dyn(), Precision::Single).unwrap();
+    assert!(read_images(&path).unwrap_err().to_string().contains("CTYPE3"));
 }
 
 #[test]

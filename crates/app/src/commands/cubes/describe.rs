@@ -6,7 +6,7 @@ use spinflip_formats::cube::read_cube;
 use spinflip_formats::fits::is_fits;
 use spinflip_formats::has_ending;
 use spinflip_formats::hdf5::is_hdf5;
-use spinflip_formats::image::ImageFile;
+use spinflip_formats::image::{ImageFile, read_restored};
 
 use super::files::band_mhz;
 use super::flag::read_mask;
@@ -18,7 +18,7 @@ pub fn describe(path: &Path) -> Result<Option<Description>> {
     if is_hdf5(path) || has_ending(path, &[".h5", ".hdf5"]) {
         cube(path).map(Some)
     } else if is_fits(path) || has_ending(path, &[".fits", ".fits.gz", ".fz"]) {
-        images(path).map(Some)
+        images(path).or_else(|error| any_image(path).ok_or(error)).map(Some)
     } else {
         let mask = has_ending(path, &[".json"]).then(|| read_mask(path).ok()).flatten();
         Ok(mask.map(|mask| {
@@ -47,6 +47,14 @@ fn cube(path: &Path) -> Result<Description> {
         .with("image_window", window)
         .with("integration_s", metadata.integration_s)
         .with("total_time_s", metadata.total_time_s))
+}
+
+/// An image that `sources` reads though `cube` does not, such as one that is rotated or has no frequency axis.
+fn any_image(path: &Path) -> Option<Description> {
+    const MOST_PIXELS: usize = 1 << 28;
+    let (_, planes) = read_restored(path, MOST_PIXELS).ok()?;
+    let (rows, columns) = planes.first()?.pixels.dim();
+    Some(Description::new("image").with("channels", planes.len()).with("shape", [columns, rows]))
 }
 
 fn images(path: &Path) -> Result<Description> {
