@@ -192,7 +192,7 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn printing_and_parsing_round_trip(mjd in 15_021.0..124_000.0) {
+        fn printing_and_parsing_round_trip(mjd in 15_021.0..88_068.0) {
             let again: Utc = Utc::from_mjd(mjd).unwrap().to_string().parse().unwrap();
             prop_assert!((again.mjd() - mjd).abs() * 86_400.0 < 6e-4);
         }

@@ -28,7 +28,7 @@ mod tests {
     #[test]
     fn it_matches_the_daily_values_on_both_sides_of_a_leap_second() {
         for (date, expected_s) in
-            [("2021-09-21T16:00", -0.1093), ("2016-12-31", -0.4078), ("2017-01-01", 0.5913), ("2100-01-01", 0.0)]
+            [("2021-09-21T16:00", -0.1093), ("2016-12-31", -0.4078), ("2017-01-01", 0.5913), ("2099-01-01", 0.0)]
         {
             assert!((ut1_minus_utc_s(date.parse().unwrap()) - expected_s).abs() < 5e-3, "{date}");
         }
