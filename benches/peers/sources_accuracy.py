@@ -46,7 +46,7 @@ def draw(path: Path, seed: int, grain: float, resolved: float, projection: str) 
     header.update(CTYPE1=f"RA---{projection}", CRVAL1=rng.uniform(0, 360), CRPIX1=200.5, CDELT1=-PIXEL_DEG)
     header.update(CTYPE2=f"DEC--{projection}", CRVAL2=rng.uniform(-60, 60), CRPIX2=400.0, CDELT2=PIXEL_DEG)
     header.update(CROTA2=np.degrees(turn), RESTFREQ=150e6)
-    wcs, pixels, truth = WCS(header), np.stack(np.indices(SHAPE)[::-1], axis=-1), []
+    wcs, pixels, truth = WCS(header), np.moveaxis(np.indices(SHAPE)[::-1], 0, -1), []
     for _ in range(SOURCES):
         x, y, peak = (
             rng.uniform(20, SHAPE[1] - 20),

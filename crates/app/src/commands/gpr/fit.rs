@@ -122,5 +122,6 @@ pub fn demo(run: Run<'_>, cubes: &Cubes, report: &mut Report) -> Result<()> {
         options: FitOptions { truth: Some(save("truth", &cubes.signal)?), cubes: CubeForms::None },
         ..Settings::default()
     };
+    report.say("Band powers tend to lie above the truth, as they hold what the gain errors and the subtraction leave.");
     fit(&settings, run, report)
 }
