@@ -2,9 +2,11 @@
 
 use std::f64::consts::LOG2_E;
 
+use spinflip_tasks::vectorised;
+
 /// e^x to within 2 units in the last place. Results under 1e-307 are 0.
 ///
-/// A loop over this function vectorises when it runs inside `pulp::Arch::dispatch`.
+/// A loop over this function vectorises when it runs inside `vectorised`.
 /// It uses no fused operations, so every machine gives the same bits.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
@@ -34,7 +36,7 @@ pub fn exp(x: f64) -> f64 {
 
 /// Replaces each value by its [`exp`], with the widest vector instructions that this machine has.
 pub fn exp_in_place(values: &mut [f64]) {
-    crate::lanes::vectorised(
+    vectorised(
         #[inline(always)]
         || values.iter_mut().for_each(|value| *value = exp(*value)),
     );

@@ -89,12 +89,6 @@ pub(crate) fn once<R, F: FnOnce() -> R>(work: F) -> F {
     work
 }
 
-/// Runs an `#[inline(always)]` closure whose plain loops the compiler may vectorise for this machine.
-#[inline(always)]
-pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
-}
-
 /// Evaluates `$body` with `$lanes` bound to the best [`Lanes`] of this machine.
 macro_rules! with_lanes {
     ($lanes:ident => $body:expr) => {

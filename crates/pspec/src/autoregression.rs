@@ -6,9 +6,10 @@
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
 use faer::{Mat, MatMut, Side};
 use ndarray::{Array1, Array2};
+use spinflip_tasks::vectorised;
 
 use crate::PspecError;
-use crate::vectors::{add_scaled, row_of, vectorised};
+use crate::vectors::{add_scaled, row_of};
 
 const MAX_ORDER: usize = 24;
 const MAX_ITERATIONS: usize = 300;

@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayRef2};
 use spinflip_fourier::Bins;
+use spinflip_tasks::vectorised;
 
-use crate::vectors::{add_scaled, row_of, vectorised};
+use crate::vectors::{add_scaled, row_of};
 
 /// The rows that two runs share.
 #[inline(always)]

@@ -4,9 +4,9 @@ use ndarray::{Array2, Array3, ArrayView2, Axis};
 use num_complex::Complex64;
 use rayon::prelude::*;
 use spinflip_fourier::ComplexFft;
+use spinflip_tasks::vectorised;
 
 use crate::variance::{Adjacent, SkySums};
-use crate::vectors::vectorised;
 
 /// Cells in one parallel task. It is fixed so that sums do not depend on the threads.
 const BLOCK_CELLS: usize = 1024;

@@ -10,12 +10,13 @@ use ndarray::{Array2, ArrayRef2, ArrayView2, s};
 use num_complex::Complex64;
 use rayon::prelude::*;
 use spinflip_radio::cube::Grid;
+use spinflip_tasks::vectorised;
 
 use crate::Footprint;
 use crate::binning::{Rings, Shells, overlap};
 use crate::plane::reach_of;
 use crate::transform::real_product;
-use crate::vectors::{row_of, vectorised};
+use crate::vectors::row_of;
 
 /// Cells in one parallel task. It is fixed so that sums do not depend on the threads.
 const TASK_CELLS: usize = 1024;

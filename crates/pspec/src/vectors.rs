@@ -2,13 +2,6 @@
 
 use ndarray::{ArrayRef2, Axis};
 
-/// Runs `work`, which must be inlined with all that it calls, with those vectors enabled.
-// The bound makes the closure `FnOnce` alone. Any other is called through a shim that is compiled without them.
-#[inline(always)]
-pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
-}
-
 /// One row of an array whose rows are contiguous.
 #[inline(always)]
 pub(crate) fn row_of<T>(array: &ArrayRef2<T>, row: usize) -> &[T] {

@@ -1,5 +1,7 @@
 //! Why a run gives no result.
 
+use spinflip_tasks::OutOfRange;
+
 use crate::{Posterior, PriorError};
 
 /// Why a run gives no result. Points are written as `name = value` lists.
@@ -26,15 +28,8 @@ pub enum SampleError {
         limit: usize,
     },
     /// A setting is out of range.
-    #[error("the sampler setting `{name}` must be {expected}, but is {found}")]
-    Setting {
-        /// The setting.
-        name: &'static str,
-        /// Its range.
-        expected: String,
-        /// Its value.
-        found: f64,
-    },
+    #[error("the sampler setting {0}")]
+    Setting(OutOfRange),
     /// A starting value is for no parameter, or lies outside its prior.
     #[error("the start `{name}` = {value} must name a parameter and lie within its prior")]
     Start {
@@ -100,7 +95,7 @@ impl SampleError {
             Self::Prior { .. }
                 | Self::Name(_)
                 | Self::Dimension { .. }
-                | Self::Setting { .. }
+                | Self::Setting(_)
                 | Self::Start { .. }
                 | Self::NoSupport { .. }
         )

@@ -68,7 +68,7 @@ pub(crate) struct Findings {
 }
 
 fn sample_target(target: &Target, settings: &Settings, seed: u64, control: Control) -> Result<Posterior, SampleError> {
-    settings.validate(target.dim())?;
+    settings.validate(target.dim()).map_err(SampleError::Setting)?;
     if target.dim() == 0 {
         return single_point(target, settings.method);
     }

@@ -6,8 +6,7 @@ use std::str::FromStr;
 
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
-
-use crate::SampleError;
+use spinflip_tasks::{OutOfRange, check_range};
 
 pub(crate) const MAX_LIVE_POINTS: usize = 100_000;
 
@@ -159,38 +158,27 @@ impl Default for MapSettings {
 
 impl Settings {
     /// Checks the settings for a model with `dim` free parameters.
-    pub(crate) fn validate(&self, dim: usize) -> Result<(), SampleError> {
+    pub(crate) fn validate(&self, dim: usize) -> Result<(), OutOfRange> {
         let Self { nested, mcmc, map, .. } = self;
-        let (dim, million) = (dim as f64, 1e6);
-        let count = |value: usize| Some(value as f64);
-        let ranges = [
-            ("max_calls", Some(self.max_calls as f64), 1.0, f64::INFINITY),
-            ("nested.live_points", nested.live_points.and_then(count), 4.0 * dim + 16.0, MAX_LIVE_POINTS as f64),
-            ("nested.log_z_error", Some(nested.log_z_error), 1e-3, f64::INFINITY),
-            ("nested.effective_samples", count(nested.effective_samples), 1.0, million),
-            ("nested.slice_steps", nested.slice_steps.and_then(count), 1.0, million),
-            ("mcmc.walkers", mcmc.walkers.and_then(count), self.fewest_walkers(dim), 1e4),
-            ("mcmc.effective_samples", count(mcmc.effective_samples), 1.0, million),
-            ("mcmc.max_r_hat", Some(mcmc.max_r_hat), 1.0001, f64::INFINITY),
-            ("mcmc.max_steps", count(mcmc.max_steps), 16.0, f64::INFINITY),
-            ("map.starts", count(map.starts), 1.0, 1e4),
-            ("map.draws", count(map.draws), 1.0, million),
-        ];
-        for (name, value, low, high) in ranges {
-            if let Some(found) = value.filter(|value| !(low..=high).contains(value)) {
-                let expected =
-                    if high.is_finite() { format!("from {low} to {high}") } else { format!("at least {low}") };
-                return Err(SampleError::Setting { name, expected, found });
-            }
-        }
-        Ok(())
+        let million = 1_000_000;
+        check_range("max_calls", self.max_calls as f64, 1.0..=f64::MAX)?;
+        check_range("nested.live_points", nested.live_points, 4 * dim + 16..=MAX_LIVE_POINTS)?;
+        check_range("nested.log_z_error", nested.log_z_error, 1e-3..=f64::MAX)?;
+        check_range("nested.effective_samples", nested.effective_samples, 1..=million)?;
+        check_range("nested.slice_steps", nested.slice_steps, 1..=million)?;
+        check_range("mcmc.walkers", mcmc.walkers, self.fewest_walkers(dim)..=10_000)?;
+        check_range("mcmc.effective_samples", mcmc.effective_samples, 1..=million)?;
+        check_range("mcmc.max_r_hat", mcmc.max_r_hat, 1.0001..=f64::MAX)?;
+        check_range("mcmc.max_steps", mcmc.max_steps as f64, 16.0..=f64::MAX)?;
+        check_range("map.starts", map.starts, 1..=10_000)?;
+        check_range("map.draws", map.draws, 1..=million)
     }
 
     /// Each half of an ensemble must span the space.
-    fn fewest_walkers(&self, dim: f64) -> f64 {
+    fn fewest_walkers(&self, dim: usize) -> usize {
         match self.mcmc.algorithm {
-            McmcAlgorithm::Ensemble => 2.0 * dim + 2.0,
-            McmcAlgorithm::Metropolis => 2.0,
+            McmcAlgorithm::Ensemble => 2 * dim + 2,
+            McmcAlgorithm::Metropolis => 2,
         }
     }
 }

@@ -24,6 +24,11 @@ impl Shard {
         if index < count { Ok(Self { index, count }) } else { Err(ShardError(format!("{index}/{count}"))) }
     }
 
+    /// The number of shares.
+    pub fn count(self) -> usize {
+        self.count
+    }
+
     /// Whether `task` belongs to this share.
     pub fn owns(self, task: usize) -> bool {
         task % self.count == self.index

@@ -47,7 +47,7 @@ impl TaskStore {
     /// The number of shards that last shared the tasks.
     pub(super) fn shard_count(&self) -> Option<usize> {
         let shard = fs::read_to_string(self.folder.join(LATEST_SHARD)).ok()?;
-        shard.split_once('/')?.1.parse().ok().filter(|&count| count > 0)
+        shard.parse().ok().map(Shard::count)
     }
 
     /// Frees the disk of tasks that are needed no more. Any that stay go when the run ends.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use num_complex::Complex;
 use rayon::prelude::*;
 use rustfft::Fft;
+use spinflip_tasks::vectorised;
 
 use super::plan::{Plan, TILE};
 use super::real::Real;
@@ -83,7 +84,7 @@ impl<'a, T: Real> Transform<'a, T> {
             scratch: vec![Complex::default(); self.fft.get_inplace_scratch_len()],
             screen: Screen::new(self.plan),
         });
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || work(&mut lines),
         );

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ndarray::Array2;
+use spinflip_tasks::vectorised;
 
 use super::ellipse::Ellipse;
 
@@ -117,7 +118,7 @@ pub(crate) struct Misfit {
 
 impl Misfit {
     pub fn of(samples: &[Sample], blobs: &[Blob]) -> Self {
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || Self::summed(samples, blobs),
         )

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
+use spinflip_tasks::vectorised;
+
 use super::matern::Mixture;
 use crate::{Domain, ParamSpec, exp};
 
@@ -57,7 +59,7 @@ impl Shape {
                 *out = variance * correlation((rate * lag).min(1e150));
             }
         }
-        crate::lanes::vectorised(
+        vectorised(
             #[inline(always)]
             || match self {
                 Self::SquaredExponential => each(variance, rate, lags, out, |r| exp(-0.5 * r * r)),

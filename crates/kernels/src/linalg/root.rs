@@ -1,6 +1,7 @@
 //! A square root of a covariance that may be singular.
 
 use ndarray::{Array2, ArrayView2};
+use spinflip_tasks::vectorised;
 
 use super::slices::add_scaled;
 
@@ -11,7 +12,7 @@ pub(crate) fn semidefinite_root(covariance: ArrayView2<'_, f64>, floor: &[f64]) 
     let mut remaining = covariance.diag().to_vec();
     let mut columns: Vec<f64> = Vec::with_capacity(size * size);
     let mut rank = 0;
-    crate::lanes::vectorised(
+    vectorised(
         #[inline(always)]
         || {
             while let Some(pivot) = largest_above(&remaining, floor) {

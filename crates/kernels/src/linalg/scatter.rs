@@ -1,6 +1,7 @@
 //! Any number of columns, reduced to what a Gaussian likelihood needs of them.
 
 use ndarray::{Array2, ArrayView2, Axis, s};
+use spinflip_tasks::vectorised;
 
 use super::blocks::Blocks;
 use super::slices::{add_scaled, dot};
@@ -34,7 +35,7 @@ impl Scatter {
             let (used, stride) = (rank + batch.ncols(), stack.ncols());
             stack.slice_mut(s![.., rank..used]).assign(&batch);
             let values = stack.as_slice_mut().expect("a new array is contiguous");
-            crate::lanes::vectorised(
+            vectorised(
                 #[inline(always)]
                 || triangularise(values, stride, rank, used),
             );

@@ -13,7 +13,7 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 use spinflip_cosmology::{Cosmology, Parameters};
 use spinflip_fourier::{PeriodicBox, RealFft};
-use spinflip_tasks::check_range;
+use spinflip_tasks::{check_range, vectorised};
 
 use self::halos::Halos;
 use self::scale::{Scale, ionised_levels, neutral_fractions};
@@ -191,12 +191,6 @@ impl Bubbles<'_> {
         let mean = |column: usize| sums.iter().map(|sums| sums[column]).sum::<f64>() / cells.len() as f64;
         Means { neutral_fraction: mean(0), brightness_mk: mean(1), photons }
     }
-}
-
-/// Runs `work` with the widest vectors that the processor has. Only an `FnOnce` is inlined into the dispatcher.
-#[inline(always)]
-fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
 }
 
 /// Sums a block in a fixed number of lanes, which vectorises and is the same on every machine.

@@ -5,9 +5,10 @@ use std::f64::consts::FRAC_PI_2;
 use num_complex::Complex32;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::visibility::UvwFrame;
+use spinflip_tasks::vectorised;
 
 use super::nodes::{Interpolation, Nodes};
-use crate::vector::{LANES, Lanes, Points, cis_pi, each, vectorised};
+use crate::vector::{LANES, Lanes, Points, cis_pi, each};
 
 /// The antennas of one station.
 #[derive(Debug)]

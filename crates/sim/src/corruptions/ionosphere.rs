@@ -14,11 +14,11 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_radio::coords::Enu;
 use spinflip_radio::layout::Layout;
-use spinflip_tasks::{check_range, stream};
+use spinflip_tasks::{check_range, stream, vectorised};
 
 use crate::SimError;
 use crate::array::EARTH_RADIUS_M;
-use crate::vector::{Cell, DEPTH, LANES, Lanes, PANEL_GROUPS, Points, ROWS, add_product, cis_pi, each, vectorised};
+use crate::vector::{Cell, DEPTH, LANES, Lanes, PANEL_GROUPS, Points, ROWS, add_product, cis_pi, each};
 
 const WAVES: usize = 512;
 /// A wave has a cosine and a sine, so this many fill one step of the product.

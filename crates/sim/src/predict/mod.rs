@@ -19,9 +19,10 @@ use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 
 use crate::beam::{Response, Voltages};
 use crate::corruptions::Delays;
-use crate::vector::{DEPTH, Lanes, Points, cis_pi, each, vectorised};
+use crate::vector::{DEPTH, Lanes, Points, cis_pi, each};
 use crate::{Ionosphere, Snapshot};
 use sky::Component;
+use spinflip_tasks::vectorised;
 use sums::{Signals, Sums};
 use tiles::Tiling;
 

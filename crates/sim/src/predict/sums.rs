@@ -3,9 +3,10 @@
 //! With `a = x + iy`, let `P = Σ x₁x₂`, `Q = Σ y₁y₂` and `R = Σ (x₁ − y₁)(x₂ + y₂)`. The sum is `P + Q + i (R − P + Q)`.
 
 use num_complex::Complex32;
+use spinflip_tasks::vectorised;
 
 use super::tiles::{Slot, Tiling};
-use crate::vector::{Cell, DEPTH, LANES, Lanes, Points, ROWS, add_product, each, exp2_negative, vectorised};
+use crate::vector::{Cell, DEPTH, LANES, Lanes, Points, ROWS, add_product, each, exp2_negative};
 
 /// The stations' signals `a` from up to [`DEPTH`] sources. Each plane is indexed `[group of stations][source]`.
 pub(super) struct Signals {

@@ -43,9 +43,3 @@ impl Points {
         each(|lane| x[lane].mul_add(vector[0], y[lane].mul_add(vector[1], z[lane] * vector[2])))
     }
 }
-
-/// Runs `work`, which must be `#[inline(always)]` with all that it calls, compiled for this processor's vectors.
-#[inline]
-pub(crate) fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
-}
