@@ -30,6 +30,8 @@ def made(bench: Bench, name: str) -> Path:
                 run(bench.xtask, "draw-cubes", folder, settings)
             case ["flagged", data]:
                 inputs.flagged(folder / "data.csv", Path(data))
+            case ["ps_eor_settings"]:
+                inputs.ps_eor_settings(folder / "settings.toml")
             case [("catalogue" | "layout" | "training_spectra") as table, count]:
                 getattr(inputs, table)(folder / "table.csv", int(count))
             case arguments:
@@ -39,7 +41,7 @@ def made(bench: Bench, name: str) -> Path:
 
 def measure(bench: Bench, line: str, threads: int = 1) -> Measured:
     arguments = words(bench, line)
-    if arguments[0] in ("info", "init", "completions") or arguments[:2] == ["gpr", "model"]:
+    if arguments[0] in ("info", "init", "completions") or arguments[:2] in (["gpr", "model"], ["gpr", "import"]):
         return run(bench.binary, *arguments) | {"files": []}
     measured = bench.ours(*arguments, threads=threads)
     return measured | {"files": sorted(path for path in (bench.scratch / "run").rglob("*") if path.is_file())}
@@ -64,13 +66,18 @@ def fingerprint(files: list[Path]) -> dict[str, str]:
     return {str(path): digest(path) for path in files if path.name != "report.html"}
 
 
+def fastest(bench: Bench, line: str, threads: int) -> Measured:
+    """The faster of two runs, since other programs can only add to the wall time."""
+    return min((measure(bench, line, threads) for _ in range(2)), key=lambda measured: measured["wall_s"])
+
+
 def second_core(bench: Bench) -> Iterator[str]:
     """The table of each long job's wall time on one thread and on two."""
     yield "| Job | One thread | Two | Gain | Results |\n|---|---|---|---|---|"
     for name, line in CASES["long"].items():
-        one = measure(bench, line)
+        one = fastest(bench, line, threads=1)
         files = fingerprint(one["files"])
-        two = measure(bench, line, threads=2)
+        two = fastest(bench, line, threads=2)
         differing = sorted({Path(path).name for path, _ in files.items() ^ fingerprint(two["files"]).items()})
         results = f"DIFFER in {', '.join(differing)}" if differing else "Identical"
         times = " | ".join(duration(each["wall_s"]) for each in (one, two))

@@ -48,3 +48,11 @@ def flagged(path: Path, data: Path) -> Path:
     rng, (header, *lines) = random.Random(1), data.read_text().splitlines()
     rows = [[*map(float, line.split(",")), 0 if rng.random() < 0.05 else rng.uniform(0.7, 1.3)] for line in lines]
     return write_table(path, f"{header},weight", rows)
+
+
+def ps_eor_settings(path: Path) -> None:
+    """ML-GPR settings in the form of ps_eor, with a VAE for the signal."""
+    priors = {"variance": "Log10Uniform(-7, -2)", "x1": "Uniform(-8, 8)", "x2": "Uniform(-8, 8)"}
+    lines = ["kern.eor = ['signal']", "[signal]", "type = 'VAEKernTorch'", "fitter_filename = 'vae.pkl'"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join([*lines, *(f"{name}.prior = '{prior}'" for name, prior in priors.items())]))

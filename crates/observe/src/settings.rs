@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::Window;
 use spinflip_imaging::sources::SkyFitSettings;
-use spinflip_pspec::{PspecError, images};
+use spinflip_pspec::images;
 use spinflip_radio::cube::Field;
 use spinflip_reion::{BoxSettings, Model};
 use spinflip_tasks::check_range;
+
+use crate::ObserveError;
 
 /// The settings of the whole chain. Start from a [`Preset`](crate::Preset).
 #[derive(Clone, Debug, PartialEq)]
@@ -92,7 +94,7 @@ fn field(pixels: usize, cell_arcsec: f64) -> Field {
 
 impl Settings {
     /// Refuses values of the chain's own settings that no array could satisfy.
-    pub(crate) fn check(&self) -> Result<(), PspecError> {
+    pub(crate) fn check(&self) -> Result<(), ObserveError> {
         let Self { observation, signal, deep, cubes } = self;
         let count = |name, value: usize, least: f64, most: f64| check_range(name, value as f64, least..=most);
         count("observation.track.steps", observation.track.steps, 2.0, 1e5)?;
@@ -112,7 +114,7 @@ impl Settings {
         check_range("cubes.averaging_loss", cubes.averaging_loss, 0.0..=0.1)?;
         check_range("cubes.fov_deg", cubes.fov_deg, 0.01..=cubes.field().width_rad().to_degrees())?;
         check_range("cubes.umax", cubes.umax, cubes.umin..=0.5 / cubes.field().pixel_rad - cubes.margin())?;
-        cubes.transform(1.0).check()
+        Ok(cubes.transform(1.0).check()?)
     }
 }
 

@@ -17,6 +17,7 @@ pub mod noise;
 mod plane;
 mod select;
 mod settings;
+mod sky_fraction;
 mod spectra;
 #[cfg(test)]
 mod tests;

@@ -102,7 +102,12 @@ impl Settings {
     }
 
     /// The beam's file, if the setting is a path and no name.
-    pub fn beam_file(&mut self) -> Option<&mut PathBuf> {
+    pub fn beam_file(&self) -> Option<&Path> {
+        self.beam.as_deref().filter(|beam| is_path(beam))
+    }
+
+    /// The same, to be changed.
+    pub fn beam_file_mut(&mut self) -> Option<&mut PathBuf> {
         self.beam.as_mut().filter(|beam| is_path(beam))
     }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use spinflip_fourier::ComplexFft;
 use spinflip_tasks::vectorised;
 
-use crate::variance::{Adjacent, SkySums};
+use crate::sky_fraction::{Adjacent, SkySums};
 
 /// Cells in one parallel task. It is fixed so that sums do not depend on the threads.
 const BLOCK_CELLS: usize = 1024;

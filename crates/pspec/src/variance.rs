@@ -2,9 +2,7 @@
 //!
 //! Two modes whose amplitudes have the correlation ρ have powers with the covariance `P P′ |ρ|²`. Here ρ is the product
 //! of a factor between rows (the taper's, between delays) and one between cells. The latter differs for sky and
-//! noise, so each row has a sky fraction, which is measured from the correlation between adjacent cells.
-
-use std::iter::Sum;
+//! noise, so each row has a sky fraction.
 
 use ndarray::{Array2, ArrayRef2, ArrayView2, s};
 use num_complex::Complex64;
@@ -15,57 +13,13 @@ use spinflip_tasks::vectorised;
 use crate::Footprint;
 use crate::binning::{Rings, Shells, overlap};
 use crate::plane::reach_of;
-use crate::transform::real_product;
+use crate::sky_fraction::Adjacent;
 use crate::vectors::row_of;
 
 /// Cells in one parallel task. It is fixed so that sums do not depend on the threads.
 const TASK_CELLS: usize = 1024;
 /// Delays whose sums stay in registers together.
 const STRIP: usize = 16;
-
-/// One cell's terms in the least-squares mixture of the sky's and the noise's correlation between adjacent cells.
-#[derive(Clone, Debug)]
-pub(crate) struct Adjacent {
-    /// The cells one step on in u and in v; itself where there is none.
-    pub cells: [usize; 2],
-    /// The factor on its product with each.
-    products: [Complex64; 2],
-    /// The factors on its own power.
-    power: SkySums,
-}
-
-impl Adjacent {
-    /// Adds the terms of each row of the cell's values.
-    #[inline(always)]
-    pub fn add(&self, own: &[Complex64], others: [&[Complex64]; 2], seen: &mut [f64], if_all_sky: &mut [f64]) {
-        let ([u, v], power, rows) = (self.products, self.power, own.len());
-        let (along_u, along_v) = (&others[0][..rows], &others[1][..rows]);
-        for (row, (seen, if_all_sky)) in seen[..rows].iter_mut().zip(&mut if_all_sky[..rows]).enumerate() {
-            let squared = own[row].norm_sqr();
-            *seen += real_product(own[row], u * along_u[row] + v * along_v[row]) + power.seen * squared;
-            *if_all_sky += power.if_all_sky * squared;
-        }
-    }
-}
-
-/// How far the correlation between adjacent cells lies from the noise's, and how far the sky's would.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct SkySums {
-    pub seen: f64,
-    pub if_all_sky: f64,
-}
-
-impl SkySums {
-    pub fn fraction(self) -> f64 {
-        if self.if_all_sky > 0.0 { (self.seen / self.if_all_sky).clamp(0.0, 1.0) } else { 0.0 }
-    }
-}
-
-impl Sum for SkySums {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |a, b| Self { seen: a.seen + b.seen, if_all_sky: a.if_all_sky + b.if_all_sky })
-    }
-}
 
 /// Which cells of a half plane are correlated, directly or through a twin across the plane's edge.
 #[derive(Clone, Debug)]
@@ -119,20 +73,7 @@ impl Neighbours {
             offsets.iter().zip(0..).filter_map(neighbour).filter(|&[other, _]| other >= cell).collect()
         };
         let correlation = |offset: [i32; 2]| [footprint.sky_correlation(offset), footprint.noise_correlation(offset)];
-        let alone = |cell| Adjacent { cells: [cell; 2], products: [Complex64::ZERO; 2], power: SkySums::default() };
-        let mut adjacent: Vec<Adjacent> = (0..lattice.len()).map(alone).collect();
-        for (axis, [di, dj]) in [[1, 0], [0, 1]].into_iter().enumerate() {
-            let [sky, noise] = correlation([di, dj]);
-            for (cell, &[i, j]) in lattice.iter().enumerate() {
-                let Some(other) = cell_at(i + di, j + dj).map(|other| other as usize) else { continue };
-                let factor = cell_weights[cell].min(cell_weights[other]) * (sky - noise).conj();
-                (adjacent[cell].cells[axis], adjacent[cell].products[axis]) = (other, factor);
-                for end in [cell, other] {
-                    adjacent[end].power.seen -= 0.5 * (factor * noise).re;
-                    adjacent[end].power.if_all_sky += 0.5 * (factor * (sky - noise)).re;
-                }
-            }
-        }
+        let adjacent = Adjacent::of_cells(lattice, cell_at, correlation, cell_weights);
         let correlations = offsets.iter().copied().map(correlation).collect();
         let lists: Vec<Vec<[u32; 2]>> = lattice.iter().zip(0..).map(list_of).collect();
         let in_ring = (lists.iter().zip(cell_rings))

@@ -6,12 +6,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use spinflip::run::TaskStore;
 use spinflip::terminal::ProgressDisplay;
-use spinflip_tasks::{Job, Outcome, Shard, Store, run_stored};
+use spinflip_tasks::{Job, Store};
 
 use super::fingerprint;
 
@@ -50,10 +50,7 @@ impl Stage {
     where
         J: Job<Part: Serialize + DeserializeOwned, Error: std::error::Error + Sync + 'static>,
     {
-        match run_stored(job, &TaskStore::new(self.tasks_folder()), Shard::WHOLE, &ProgressDisplay::default())? {
-            Outcome::Complete(output) => Ok(output),
-            Outcome::Missing(tasks) => bail!("{} tasks were not run", tasks.len()),
-        }
+        Ok(TaskStore::new(self.tasks_folder()).run_whole(job, &ProgressDisplay::default())?)
     }
 
     fn tasks_folder(&self) -> PathBuf {

@@ -26,7 +26,6 @@ pub struct Sizes {
     pub trains_kernel: bool,
     /// Each is injected at four amplitudes.
     pub injected_shapes: usize,
-
     pub coverage_cubes: usize,
 }
 
@@ -40,7 +39,6 @@ impl Scale {
             training_cells: 128,
             trains_kernel: true,
             injected_shapes: 25,
-
             coverage_cubes: 100,
         };
         let quick = Sizes {
@@ -49,7 +47,6 @@ impl Scale {
             training_models: 500,
             trains_kernel: false,
             injected_shapes: 5,
-
             coverage_cubes: 20,
             ..paper
         };

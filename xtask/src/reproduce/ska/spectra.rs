@@ -21,6 +21,8 @@ const LOW_K: f64 = 0.25;
 const GAINS_REMAIN: &str = "Our residual gain errors add power that no kernel describes, and it is taken for signal.";
 const FAINTER_FIELD: &str = "Our model was chosen to have about this power in a whole box. The part of its light-cone \
     that is observed has less.";
+const FEW_STEPS: &str = "Below the paper's scale there are few time steps. The even and the odd ones then see different \
+    foregrounds, which raises the noise cube's variance.";
 const NOISE_DECIDES: &str = "The noise, which all four models share, outweighs their differences here.";
 const FREE_NOISE: &str = "At high k the noise decides, and three models coincide. αNoise, whose noise level is free, \
     departs from Wedge at both ends of the range.";
@@ -107,7 +109,8 @@ pub fn sky(options: &Options) -> Result<Made> {
     let excess = Estimate::exact((variance("data.h5")? / variance("noise.h5")?).round());
     let claims = [
         Claim::new("The redshift", About(9.0), Estimate::exact(observed.observation.redshift())).input(),
-        Claim::new("After sources are subtracted, the data's variance over the noise's", AtLeast(100.0), excess),
+        Claim::new("After sources are subtracted, the data's variance over the noise's", AtLeast(100.0), excess)
+            .because(FEW_STEPS),
     ];
     Made::figure(figure.frame_size(320, 320), claims)
 }

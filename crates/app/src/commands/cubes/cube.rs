@@ -94,7 +94,7 @@ impl JobSettings for CubeJob {
         [images, psfs, odd_images, odd_psfs, cubes, odd_cubes]
             .into_iter()
             .flatten()
-            .chain(cube.selection.beam_file())
+            .chain(cube.selection.beam_file_mut())
             .collect()
     }
 }

@@ -76,7 +76,7 @@ fn read_matching(
 /// Records in all the cubes the beam that the settings name, or else one that any of them records, and returns it.
 pub(super) fn settle_beam(cubes: &mut [Cube], settings: &Settings, report: &mut Report) -> Result<Option<Beam>> {
     let recorded = cubes.iter().find_map(|cube| cube.metadata.beam.clone());
-    let named = match settings.clone().beam_file() {
+    let named = match settings.beam_file() {
         Some(path) => Some(read_beam(path)?),
         None => settings.named_beam()?,
     };

@@ -59,7 +59,7 @@ impl JobSettings for PspecJob {
     }
 
     fn inputs(&mut self) -> Vec<&mut PathBuf> {
-        [self.cube.as_mut(), self.noise.as_mut(), self.cross.as_mut(), self.selection.beam_file()]
+        [self.cube.as_mut(), self.noise.as_mut(), self.cross.as_mut(), self.selection.beam_file_mut()]
             .into_iter()
             .flatten()
             .collect()

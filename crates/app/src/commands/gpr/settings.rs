@@ -63,7 +63,7 @@ impl<T: Options> JobSettings for Settings<T> {
             .chain(&mut self.kernel)
             .chain(&mut self.model_kernels)
             .chain(self.options.input())
-            .chain(self.selection.beam_file())
+            .chain(self.selection.beam_file_mut())
             .collect()
     }
 }
