@@ -68,7 +68,7 @@ impl<S: JobSettings> Config<S> {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let mut table = DeTable::parse(text).map_err(|error| error.to_string())?;
+        let mut table = DeTable::parse(text).map_err(|error| explain(&error))?;
         table.get_mut().iter_mut().for_each(|(_, value)| dates_to_text(value.get_mut()));
         let head: Head = deserialize(table.clone(), text)?;
         if let Some(format) = head.format.filter(|&format| format != FORMAT) {
@@ -116,8 +116,18 @@ fn dates_to_text(value: &mut DeValue<'_>) {
 fn deserialize<T: DeserializeOwned>(table: Spanned<DeTable<'_>>, text: &str) -> Result<T, String> {
     T::deserialize(Deserializer::from(table)).map_err(|mut error| {
         error.set_input(Some(text));
-        error.to_string()
+        explain(&error)
     })
+}
+
+/// The error with its line, and the likely cause where TOML's own words hide it.
+fn explain(error: &toml::de::Error) -> String {
+    let (shown, cause) = (error.to_string(), error.message());
+    match cause.strip_prefix("unknown field `").and_then(|rest| rest.split('`').next()) {
+        Some(key) if key.contains(char::is_uppercase) => shown + "keys are in lower case",
+        _ if cause.contains("escape") || cause.contains("unicode") => shown + "put a path with \\ in 'single quotes'",
+        _ => shown,
+    }
 }
 
 /// Whether `typed` is `job`, in any letter case and with any mark between its words.
@@ -199,6 +209,9 @@ mod tests {
     fn faults_are_named_with_their_place() {
         for (text, expected) in [
             ("seed = 3\n\nlevle = 2", &["line 3", "levle", "level"][..]),
+            ("Seed = 3", &["line 1", "lower case"]),
+            (r#"data = "C:\Users\night.csv""#, &["line 1", "single quotes"]),
+            (r#"data = "D:\data.csv""#, &["single quotes"]),
             ("seed = -1", &["line 1"]),
             ("format = 2\nnovelty = 1", &["format 2"]),
             ("job = 'gpr fit'", &["gpr fit", "toy fit"]),

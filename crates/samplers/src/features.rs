@@ -31,6 +31,16 @@ pub(crate) fn edges(target: &Target, cloud: &Cloud) -> Vec<Edge> {
     edges
 }
 
+/// The parameters whose posterior lies where the unit cube cuts off a normal prior, about 8 standard deviations out.
+pub(crate) fn out_of_reach<'a>(target: &'a Target, cloud: &'a Cloud) -> impl Iterator<Item = &'a str> {
+    let is_cut = |&axis: &usize| {
+        let [median] = weighted_quantiles(&cloud.points.column(axis), &cloud.weights, [0.5]);
+        median.min(1.0 - median) < 8.0 * f64::EPSILON
+    };
+    let normal = (0..target.dim()).filter(|&axis| matches!(target.axis(axis).prior, Prior::Normal { .. }));
+    normal.filter(is_cut).map(|axis| target.axis(axis).name.as_str())
+}
+
 /// The modes of `samples`, which are the points of `cloud`, heaviest first.
 pub(crate) fn modes(target: &Target, cloud: &Cloud, samples: &Samples, evidence: Evidence) -> Vec<Mode> {
     let rng = &mut spinflip_tasks::stream(0, "modes", 0);

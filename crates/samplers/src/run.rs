@@ -116,6 +116,8 @@ fn assemble(evaluator: &Evaluator, method: Method, findings: Findings, finished:
     if let Some(reason) = evaluator.rejection_reason() {
         warnings.push(Warning::Rejected { count: evaluator.rejections, reason });
     }
+    let unresolved = features::out_of_reach(target, &cloud).map(|name| Warning::Resolution(name.into()));
+    warnings.extend(unresolved.filter(|warning| !warnings.contains(warning)).collect::<Vec<_>>());
     let edges = features::edges(target, &cloud);
     warnings.extend(edges.iter().cloned().map(Warning::Edge));
     let modes =

@@ -23,6 +23,14 @@ fn a_peak_that_is_a_millionth_of_its_prior_is_found() {
 }
 
 #[test]
+fn a_peak_beyond_the_reach_of_a_normal_prior_has_not_converged() {
+    for (peak, converged) in [(-12.0, false), (12.0, false), (-6.0, true)] {
+        let model = FnModel::new([("x", Prior::normal(0.0, 1.0))], |p| ln_normal(p[0], peak, 0.05));
+        assert_eq!(run(&model, Method::Map, 1).converged, converged, "{peak}");
+    }
+}
+
+#[test]
 fn rival_peaks_earn_a_warning() {
     assert!(run(&Problem::named("eggbox2").unwrap(), Method::Map, 1).warnings.contains(&Warning::OtherPeaks));
 }
