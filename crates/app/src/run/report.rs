@@ -84,6 +84,9 @@ impl Report {
 
     /// Sets `converged`. Once it is false it stays so, and the program exits with status 3.
     pub fn set_converged(&mut self, converged: bool) {
+        if self.converged && !converged {
+            self.page.warning("the sampler did not converge, so these results cannot be trusted");
+        }
         self.converged &= converged;
         self.set("converged", self.converged);
     }

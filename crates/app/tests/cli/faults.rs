@@ -1,4 +1,4 @@
-//! Damaged files, killed runs, and names that hold markup.
+//! Damaged files, killed runs, and runs that lack disk or memory.
 
 #[path = "../../../formats/tests/damaged/damage.rs"]
 mod damage;
@@ -47,4 +47,42 @@ fn a_killed_run_shows_no_result_and_resumes_to_that_of_an_unbroken_one() {
     assert!(String::from_utf8_lossy(&resumed.stderr).contains("Resuming"));
     scratch.run(&format!("{job} --out b"));
     assert_eq!(scratch.read("a/spectra.csv"), scratch.read("b/spectra.csv"));
+}
+
+/// The exit status and the message of `line`, under a limit of the shell's `ulimit`.
+#[cfg(target_os = "linux")]
+fn under_limit(scratch: &Scratch, limit: &str, line: &str) -> (Option<i32>, String) {
+    // With its signal ignored, a write past the limit fails as one to a full disk does.
+    let script = format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" {line} --threads 1");
+    let mut shell = std::process::Command::new("sh");
+    let output = shell.current_dir(scratch.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_spinflip")]).output();
+    output.map(|output| (output.status.code(), String::from_utf8_lossy(&output.stderr).into_owned())).unwrap()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_cannot_write_says_so_and_keeps_the_earlier_results() {
+    let scratch = Scratch::default();
+    scratch.run("global simulate --bins 4 --out night");
+    let files = || ["night/data.csv", "night/result.json"].map(|name| scratch.read(name));
+    let before = files();
+    let (status, message) = under_limit(&scratch, "-f 16", "global simulate --bins 4 --seed 2 --out night --force");
+    assert!(status == Some(1) && message.contains("night"), "{status:?}: {message}");
+    assert_eq!(files(), before);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn jobs_past_a_limit_are_refused_before_they_take_memory() {
+    let scratch = Scratch::default();
+    for line in [
+        "global simulate --channel-mhz 1e-7",
+        "reion spectra --cells 4000",
+        "reion lightcone --cells 4000",
+        "simulate --channels 100000000",
+        "observe --steps 100000000",
+    ] {
+        let (status, message) = under_limit(&scratch, "-v 1000000", line);
+        assert_eq!(status, Some(2), "`{line}`: {message}");
+    }
 }
