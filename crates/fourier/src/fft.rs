@@ -12,6 +12,8 @@ use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 const TILE_LINES: usize = 16;
 /// Elements below which a piece of work is not worth handing to another thread.
 const TASK_ELEMENTS: usize = 1 << 14;
+/// Such pieces that a thread takes at once. More would leave the others waiting for its last ones.
+const MOST_TASKS_AT_ONCE: usize = 16;
 
 type ComplexPlans<T> = [Arc<dyn Fft<T>>; 2];
 type RealPlans<T> = (Arc<dyn RealToComplex<T>>, Arc<dyn ComplexToReal<T>>);
@@ -176,7 +178,9 @@ impl<T: Float> RealFft<T> {
 
     /// [`forward`](Self::forward) into a new vector.
     pub fn spectrum_of(&self, real: &[T]) -> Vec<Complex<T>> {
-        let mut spectrum = vec![Complex::default(); self.spectrum_len()];
+        // Fresh pages are slow to touch, so the threads share that too.
+        let zeros = rayon::iter::repeat_n(Complex::default(), self.spectrum_len());
+        let mut spectrum: Vec<_> = zeros.with_min_len(TASK_ELEMENTS).collect();
         self.forward(real, &mut spectrum);
         spectrum
     }
@@ -211,7 +215,8 @@ fn transform_columns<T: Float>(plan: &dyn Fft<T>, data: &mut [Complex<T>], strid
         }
     }
     let zeros = |count| vec![Complex::default(); count];
-    strips.into_par_iter().with_min_len(TASK_ELEMENTS.div_ceil(len * stride)).for_each_init(
+    let least_strips = TASK_ELEMENTS.div_ceil(len * stride);
+    strips.into_par_iter().with_min_len(least_strips).with_max_len(MOST_TASKS_AT_ONCE * least_strips).for_each_init(
         || (zeros(TILE_LINES * len), zeros(plan.get_inplace_scratch_len())),
         |(tile, scratch), strip| {
             let width = strip.ncols();

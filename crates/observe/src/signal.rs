@@ -29,7 +29,7 @@ impl Observation {
     pub(crate) fn check_signal(&self) -> Result<(), ObserveError> {
         let settings = self.cone_settings();
         settings.model.check()?;
-        check_memory(settings.volume.memory_bytes()?, settings.volume.max_memory_gb)?;
+        check_memory(settings.volume.history_bytes()?, settings.volume.max_memory_gb)?;
         let [_, farthest] = settings.redshift_range()?;
         let box_rad = settings.volume.side_mpc / settings.volume.cosmology.comoving_distance_mpc(farthest);
         let pixels = self.settings.signal.pixels;

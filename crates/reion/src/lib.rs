@@ -2,6 +2,7 @@
 
 mod density;
 mod error;
+mod extremes;
 #[cfg(feature = "figures")]
 pub mod figures;
 mod ionisation;

@@ -69,23 +69,41 @@ impl BoxSettings {
         cubic_cells([self.cells, self.cells, depth], self.side_mpc)
     }
 
-    /// About the most memory that drawing a density and ionising it takes.
+    /// About the most memory that drawing one density and then ionising it takes.
     pub fn memory_bytes(&self) -> Result<f64, ReionError> {
         let grid = self.grid()?;
-        Ok(self.evolving_bytes(&grid) + self.ionising_bytes(&grid)?)
+        Ok(self.evolving_bytes(&grid).max(self.ionising_bytes(&grid)?))
     }
 
-    /// The memory of the initial conditions and particles from which a density on `grid` is made.
+    /// About the most memory that the boxes of a light-cone take, one after another.
+    pub fn history_bytes(&self) -> Result<f64, ReionError> {
+        let grid = self.grid()?;
+        // The two orders of the initial conditions, a copy to evolve, and in 21cmFAST's deposit the masses.
+        let fields = if self.deposit == Deposit::Like21cmFast { 5.0 } else { 4.0 };
+        Ok(fields * self.particle_bytes(&grid) + working_bytes(&grid))
+    }
+
+    /// The memory of one field with a value for each particle of a density on `grid`.
+    pub fn particle_bytes(&self, grid: &PeriodicBox) -> f64 {
+        4.0 * grid.cell_count() as f64 * self.deposit.refinement().pow(3) as f64
+    }
+
+    /// The memory in which initial conditions are made, and turned into a density on `grid`.
     pub fn evolving_bytes(&self, grid: &PeriodicBox) -> f64 {
-        // Two orders of modes, three displacements, one transform's input, and the particles' masses.
-        7.0 * 4.0 * grid.cell_count() as f64 * self.deposit.refinement().pow(3) as f64
+        // The linear density and the two parts of its potential; then the cells' totals, and the density.
+        3.0 * self.particle_bytes(grid) + 12.0 * grid.cell_count() as f64
     }
 
     /// The memory of the smoothed copies of a density, and of the boxes that each thread works in.
     pub fn ionising_bytes(&self, grid: &PeriodicBox) -> Result<f64, ReionError> {
-        let per_cell = 2 * radii_mpc(grid, self.max_bubble_mpc)?.len() + 20 + 10 * rayon::current_num_threads();
-        Ok(grid.cell_count() as f64 * per_cell as f64)
+        let radii = radii_mpc(grid, self.max_bubble_mpc)?.len();
+        Ok(2.0 * radii as f64 * grid.cell_count() as f64 + working_bytes(grid))
     }
+}
+
+/// The memory of a density and its transform, and of each thread's boxes.
+fn working_bytes(grid: &PeriodicBox) -> f64 {
+    grid.cell_count() as f64 * (20 + 10 * rayon::current_num_threads()) as f64
 }
 
 /// Refuses a job that needs more than `limit_gb`, or more than the system will give.

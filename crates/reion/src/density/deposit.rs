@@ -1,11 +1,15 @@
 //! From displaced particles to a density on the grid, by cloud-in-cell.
 
+use std::sync::Mutex;
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_fourier::{PeriodicBox, RealFft};
 
-/// Planes of cells that one task fills. Each cell then sums its particles in an order that no thread count changes.
-const SLAB_PLANES: usize = 16;
+use crate::extremes::extremes;
+
+/// A cell's mean mass, in the whole numbers in which sheets are added. Their sum is the same in any order.
+const MEAN_MASS: f32 = (1_u64 << 32) as f32;
 
 /// How particles become a density.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +39,26 @@ impl Deposit {
             Self::Corrected => 2,
             Self::Like21cmFast => 3,
         }
+    }
+
+    /// δ on a grid of `shape`. `sheet` gives a plane of particles from its index and that of the plane that moves it.
+    pub(super) fn overdensity(self, shape: [usize; 3], sheet: &(dyn Fn(usize, usize) -> Sheet + Sync)) -> Vec<f32> {
+        let ([nx, ny, nz], [sites_x, sites_y, sites_z]) = (shape, shape.map(|cells| self.lattice(cells)));
+        let particle_mass = MEAN_MASS / self.refinement().pow(3) as f32;
+        let totals: Vec<_> = (0..nx).into_par_iter().map(|_| Mutex::new(vec![0_i64; ny * nz])).collect();
+        sites_x.par_iter().enumerate().with_max_len(1).for_each(|(x, &site)| {
+            let (first, slab) = sheet(x, site.mover).slab(shape, site, &sites_y, &sites_z);
+            for (plane, masses) in (first..).zip(slab.chunks(ny * nz)) {
+                let mut totals = totals[plane % nx].lock().expect("adding does not panic");
+                totals.iter_mut().zip(masses).for_each(|(total, mass)| *total += (mass * particle_mass) as i64);
+            }
+        });
+        let mut density = vec![0.0; nx * ny * nz];
+        density.par_chunks_mut(ny * nz).zip(totals).for_each(|(cells, totals)| {
+            let totals = totals.into_inner().expect("adding does not panic");
+            cells.iter_mut().zip(totals).for_each(|(cell, total)| *cell = total as f32 / MEAN_MASS - 1.0);
+        });
+        density
     }
 
     /// Where each particle along an axis of `cells` starts, and whose displacement it takes.
@@ -75,61 +99,46 @@ impl Site {
     }
 }
 
-/// One particle for each point of the fine grid, in row-major order.
-pub(super) struct Particles {
+/// The particles that start in one plane of the fine grid, in row-major order.
+pub(super) struct Sheet {
     pub shifts_cells: [Vec<f32>; 3],
     /// Each mass less 1, if the masses differ.
     pub excess_masses: Option<Vec<f32>>,
 }
 
-impl Particles {
-    /// δ on a grid of `shape`.
-    pub fn overdensity(&self, shape: [usize; 3], deposit: Deposit) -> Vec<f32> {
-        let largest = |shifts: &[f32]| shifts.iter().fold(0.0_f32, |most, shift| most.max(shift.abs()));
-        let farthest = self.shifts_cells.iter().flat_map(|shifts| shifts.chunks(1 << 16)).par_bridge().map(largest);
-        let reach = farthest.reduce(|| 0.0, f32::max) as usize + 2;
+impl Sheet {
+    /// The first plane of cells that the particles reach, and the masses in it and in those after it.
+    fn slab(&self, shape: [usize; 3], site_x: Site, sites_y: &[Site], sites_z: &[Site]) -> (usize, Vec<f32>) {
         let [nx, ny, nz] = shape;
-        let wrapped = |n: usize| (0..=n + 2 * reach).map(|index| (index + reach * (n - 1)) % n).collect::<Vec<_>>();
-        let (wrap_y, wrap_z) = (wrapped(ny), wrapped(nz));
-        let [sites_x, sites_y, sites_z] = shape.map(|cells| deposit.lattice(cells));
-        let refinement = deposit.refinement();
-        let unit_mass = 1.0 / refinement.pow(3) as f32;
+        let ranges = self.shifts_cells.each_ref().map(|shifts| extremes(shifts));
+        let reach = ranges.as_flattened().iter().fold(0.0_f32, |most, shift| most.max(shift.abs())) as usize + 2;
+        let [first, last] = ranges[0].map(|shift| site_x.landing(shift, reach).0);
+        let wrapped = |n: usize, stride: usize| -> Vec<usize> {
+            (0..=n + 2 * reach).map(|index| (index + reach * (n - 1)) % n * stride).collect()
+        };
+        let wrap_x: Vec<usize> = (0..last + 2 - first).map(|plane| plane % nx * ny * nz).collect();
+        let (wrap_y, wrap_z) = (wrapped(ny, nz), wrapped(nz, 1));
 
-        let mut density = vec![-1.0; nx * ny * nz];
-        density.par_chunks_mut(SLAB_PLANES * ny * nz).enumerate().for_each(|(slab, cells)| {
-            let planes = cells.len() / (ny * nz);
-            // Particles from `reach` planes on either side may land here. Periodic images count as others do.
-            for step in 0..(planes + 2 * reach) * refinement {
-                let i = (step + (slab * SLAB_PLANES + reach * (nx - 1)) * refinement) % sites_x.len();
-                let site_x = Site { cell: step / refinement, ..sites_x[i] };
-                for (j, site_y) in sites_y.iter().enumerate() {
-                    let row = (site_x.mover * sites_y.len() + site_y.mover) * sites_z.len();
-                    let [shift_x, shift_y, shift_z] = self.shifts_cells.each_ref().map(|s| &s[row..][..sites_z.len()]);
-                    let excess = self.excess_masses.as_ref().map(|m| &m[(i * sites_y.len() + j) * sites_z.len()..]);
-                    for (l, site_z) in sites_z.iter().enumerate() {
-                        let (x, upper_x) = site_x.landing(shift_x[site_z.mover], reach);
-                        if x + 1 < 2 * reach || x >= planes + 2 * reach {
-                            continue;
-                        }
-                        let (y, upper_y) = site_y.landing(shift_y[site_z.mover], reach);
-                        let (z, upper_z) = site_z.landing(shift_z[site_z.mover], reach);
-                        let mass = unit_mass * excess.map_or(1.0, |excess| 1.0 + excess[l]);
-                        for (x, share_x) in [(x, 1.0 - upper_x), (x + 1, upper_x)] {
-                            let plane = x.wrapping_sub(2 * reach);
-                            if plane >= planes {
-                                continue;
-                            }
-                            for (y, share_y) in [(wrap_y[y], 1.0 - upper_y), (wrap_y[y + 1], upper_y)] {
-                                let (line, share) = ((plane * ny + y) * nz, mass * share_x * share_y);
-                                cells[line + wrap_z[z]] += share * (1.0 - upper_z);
-                                cells[line + wrap_z[z + 1]] += share * upper_z;
-                            }
-                        }
+        let mut slab = vec![0.0; wrap_x.len().min(nx) * ny * nz];
+        for (j, site_y) in sites_y.iter().enumerate() {
+            let row = site_y.mover * sites_z.len();
+            let [shift_x, shift_y, shift_z] = self.shifts_cells.each_ref().map(|s| &s[row..][..sites_z.len()]);
+            let excess = self.excess_masses.as_ref().map(|masses| &masses[j * sites_z.len()..]);
+            for (l, site_z) in sites_z.iter().enumerate() {
+                let (x, upper_x) = site_x.landing(shift_x[site_z.mover], reach);
+                let (y, upper_y) = site_y.landing(shift_y[site_z.mover], reach);
+                let (z, upper_z) = site_z.landing(shift_z[site_z.mover], reach);
+                let mass = excess.map_or(1.0, |excess| 1.0 + excess[l]);
+                for (plane, share_x) in [(wrap_x[x - first], 1.0 - upper_x), (wrap_x[x - first + 1], upper_x)] {
+                    for (line, share_y) in [(wrap_y[y], 1.0 - upper_y), (wrap_y[y + 1], upper_y)] {
+                        let share = mass * share_x * share_y;
+                        slab[plane + line + wrap_z[z]] += share * (1.0 - upper_z);
+                        slab[plane + line + wrap_z[z + 1]] += share * upper_z;
                     }
                 }
             }
-        });
-        density
+        }
+        ((first + reach * (nx - 1)) % nx, slab)
     }
 }
 
@@ -142,7 +151,7 @@ pub(super) fn remove_window(grid: &PeriodicBox, overdensity: &mut [f32]) {
     let mut modes = fft.spectrum_of(overdensity);
     grid.for_each_mode(&mut modes, |[i, j, l], _, mode| *mode *= norm * x[i] * y[j] * z[l]);
     fft.inverse(&mut modes, overdensity);
-    overdensity.iter_mut().for_each(|delta| *delta = delta.max(-1.0));
+    overdensity.par_iter_mut().for_each(|delta| *delta = delta.max(-1.0));
 }
 
 #[cfg(test)]
@@ -157,7 +166,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 16, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn slabs_equal_one_pass_over_the_particles(nx in 4..40usize, ny in 4..7usize, most in 0.01..12.0_f32, seed: u64) {
+        fn sheets_equal_one_pass_over_the_particles(nx in 4..40usize, ny in 4..7usize, most in 0.01..12.0_f32, seed: u64) {
             let (shape, mut rng) = ([nx, ny, 5], spinflip_tasks::stream(seed, "test", 0));
             let count = 8 * nx * ny * 5;
             let shifts_cells = [(); 3].map(|()| (0..count).map(|_| rng.random_range(-most..most)).collect::<Vec<_>>());
@@ -173,7 +182,9 @@ mod tests {
                 }
                 expected[cell] += share;
             }
-            let found = Particles { shifts_cells, excess_masses: None }.overdensity(shape, Deposit::Corrected);
+            let plane = |x: usize| shifts_cells.each_ref().map(|shifts| shifts[20 * ny * x..][..20 * ny].to_vec());
+            let sheet = |x, _| Sheet { shifts_cells: plane(x), excess_masses: None };
+            let found = Deposit::Corrected.overdensity(shape, &sheet);
             prop_assert!(found.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-5));
         }
     }

@@ -7,7 +7,8 @@ use spinflip_cosmology::{Cosmology, LinearPower};
 use spinflip_fourier::{Amplitudes, PeriodicBox, RealFft};
 use spinflip_tasks::check_range;
 
-use super::deposit::{Particles, remove_window};
+use super::deposit::{Sheet, remove_window};
+use super::planes::{Pair, Planes, copy_of};
 use super::{Density, Deposit};
 use crate::error::check_cells;
 use crate::ionisation::CELL_RADIUS;
@@ -21,12 +22,9 @@ const START_REDSHIFT: f64 = 300.0;
 #[derive(Clone)]
 pub struct InitialConditions {
     cells: PeriodicBox,
-    particles: PeriodicBox,
-    fft: RealFft<f32>,
-    /// Fourier-series coefficients of the linear density at z = 0.
-    first_order: Vec<Complex32>,
-    /// The same of the second-order source.
-    second_order: Vec<Complex32>,
+    planes: Planes,
+    /// Fourier-series coefficients of the linear density at z = 0, and of the second-order source.
+    orders: Pair,
     deposit: Deposit,
     cosmology: Cosmology,
 }
@@ -59,81 +57,100 @@ impl InitialConditions {
         let cells = cubic_cells(shape.map(|n| n / refinement), side_mpc)?;
         let scaled: Vec<f32> = linear.iter().map(|delta| delta / linear.len() as f32).collect();
         let modes = RealFft::new(&shape).spectrum_of(&scaled);
+        drop(scaled);
         Ok(Self::from_modes(modes, cells, PeriodicBox::new(shape, cells.lengths())?, deposit, cosmology))
     }
 
     fn from_modes(
-        first_order: Vec<Complex32>,
+        mut first_order: Vec<Complex32>,
         cells: PeriodicBox,
         particles: PeriodicBox,
         deposit: Deposit,
         cosmology: &Cosmology,
     ) -> Self {
-        let fft = RealFft::new(&particles.shape());
-        let mut modes = vec![Complex32::ZERO; first_order.len()];
-        let (mut tidal, mut source) = (vec![0.0; particles.cell_count()], vec![0.0; particles.cell_count()]);
-        // With t_ab = k_a k_b δ / k², the source Σ_{a<b} (t_aa t_bb − t_ab²) is (δ² − Σ_ab t_ab²) / 2, which needs
-        // one field in memory at a time. `None` stands for δ itself.
-        let pairs = [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)];
-        for pair in pairs.map(Some).into_iter().chain([None]) {
-            fill_modes(&particles, &mut modes, |place, k, k2| {
-                first_order[place] * pair.map_or(1.0, |(a, b)| k[a] * k[b] / k2)
-            });
-            fft.inverse(&mut modes, &mut tidal);
-            let weight = pair.map_or(0.5, |(a, b)| if a == b { -0.5 } else { -1.0 }) / source.len() as f32;
-            source.par_iter_mut().zip(&tidal).for_each(|(sum, t)| *sum += weight * t * t);
-        }
-        fft.forward(&source, &mut modes);
-        Self { cells, particles, fft, first_order, second_order: modes, deposit, cosmology: *cosmology }
+        let planes = Planes::new(&particles);
+        let mut potential = [copy_of(&first_order), copy_of(&first_order)];
+        planes.make_potential(&mut potential, |[delta, _], _| delta);
+        let [mut second_order, times_kx] = potential;
+        // δ goes to planes and back, since a copy would be a third more memory. Its mean exerts no force.
+        let mean = std::mem::take(&mut first_order[0]);
+        planes.along_x.inverse(&mut first_order);
+        let (per_plane, per_point) = (1.0 / particles.shape()[0] as f32, 1.0 / particles.cell_count() as f32);
+        let both = first_order.par_chunks_mut(planes.len()).zip(second_order.par_chunks_mut(planes.len()));
+        both.zip(times_kx.par_chunks(planes.len())).with_max_len(1).for_each(|((delta, modes), times_kx)| {
+            planes.across.forward(&second_order_source(&planes, delta, modes, times_kx), modes);
+            modes.iter_mut().for_each(|mode| *mode *= per_point);
+            delta.iter_mut().for_each(|mode| *mode *= per_plane);
+        });
+        planes.along_x.forward(&mut first_order);
+        planes.along_x.forward(&mut second_order);
+        first_order[0] = mean;
+        Self { cells, planes, orders: [first_order, second_order], deposit, cosmology: *cosmology }
     }
 
     /// Moves the particles to where they are at `redshift`, and counts them in cells.
     pub fn density_at(&self, redshift: f64) -> Result<Density, ReionError> {
+        self.density_in(&mut Pair::default(), redshift)
+    }
+
+    /// [`density_at`](Self::density_at) for a last or only redshift, in half of the memory.
+    pub fn into_density(mut self, redshift: f64) -> Result<Density, ReionError> {
+        let mut orders = std::mem::take(&mut self.orders);
+        self.evolve(&mut orders, redshift)
+    }
+
+    /// [`density_at`](Self::density_at) in working space that many redshifts can share.
+    pub(crate) fn density_in(&self, space: &mut Pair, redshift: f64) -> Result<Density, ReionError> {
+        space.iter_mut().zip(&self.orders).for_each(|(copy, modes)| modes.par_iter().copied().collect_into_vec(copy));
+        self.evolve(space, redshift)
+    }
+
+    /// Overwrites `orders`, which are these initial conditions' own.
+    fn evolve(&self, orders: &mut Pair, redshift: f64) -> Result<Density, ReionError> {
         check_range("redshift", redshift, REDSHIFTS)?;
-        let like_21cmfast = self.deposit == Deposit::Like21cmFast;
-        let growth = self.cosmology.growth(redshift) as f32;
-        let start = if like_21cmfast { self.cosmology.growth(START_REDSHIFT) as f32 } else { 0.0 };
+        let &Self { cells, ref planes, deposit, cosmology, .. } = self;
+        let like_21cmfast = deposit == Deposit::Like21cmFast;
+        let growth = cosmology.growth(redshift) as f32;
+        let start = if like_21cmfast { cosmology.growth(START_REDSHIFT) as f32 } else { 0.0 };
         let (first, second) = (growth - start, 3.0 / 7.0 * (growth * growth - start * start));
-        let cell_mpc = self.cells.cell_lengths()[0] as f32;
+        let cell_mpc = cells.cell_lengths()[0] as f32;
 
-        let mut modes = vec![Complex32::ZERO; self.first_order.len()];
-        let shifts_cells = [0, 1, 2].map(|axis| {
-            fill_modes(&self.particles, &mut modes, |place, k, k2| {
-                let smoothing = if like_21cmfast { top_hat(k2.sqrt() * CELL_RADIUS as f32 * cell_mpc) } else { 1.0 };
-                let source = self.first_order[place] * first + self.second_order[place] * second;
-                Complex32::new(-source.im, source.re) * (smoothing * k[axis] / (k2 * cell_mpc))
-            });
-            self.fft.field_of(&mut modes)
+        let mut linear = like_21cmfast.then(|| copy_of(&orders[0]));
+        linear.iter_mut().for_each(|modes| planes.along_x.inverse(modes));
+        planes.make_potential(orders, |[delta, source], k2| {
+            let smoothing = if like_21cmfast { top_hat(k2.sqrt() * CELL_RADIUS as f32 * cell_mpc) } else { 1.0 };
+            let source = delta * first + source * second;
+            Complex32::new(-source.im, source.re) * (smoothing / cell_mpc)
         });
-        let excess_masses = like_21cmfast.then(|| {
-            modes.iter_mut().zip(&self.first_order).for_each(|(mode, linear)| *mode = linear * start);
-            self.fft.field_of(&mut modes)
+        let [plain, times_kx] = &*orders;
+        let mut overdensity = deposit.overdensity(cells.shape(), &|x, mover| Sheet {
+            shifts_cells: [
+                planes.points(planes.of(times_kx, mover), |_, _| 1.0),
+                planes.points(planes.of(plain, mover), |ky, _| ky),
+                planes.points(planes.of(plain, mover), |_, kz| kz),
+            ],
+            excess_masses: linear.as_ref().map(|linear| planes.points(planes.of(linear, x), |_, _| start)),
         });
-        drop(modes);
-
-        let mut overdensity = Particles { shifts_cells, excess_masses }.overdensity(self.cells.shape(), self.deposit);
         if !like_21cmfast {
-            remove_window(&self.cells, &mut overdensity);
+            remove_window(&cells, &mut overdensity);
         }
-        Ok(Density { grid: self.cells, redshift, overdensity })
+        Ok(Density { grid: cells, redshift, overdensity })
     }
 }
 
-/// Sets each mode but the mean, which is zeroed, from its place in the half spectrum, its wavevector and k².
-fn fill_modes(grid: &PeriodicBox, modes: &mut [Complex32], value: impl Fn(usize, [f32; 3], f32) -> Complex32 + Sync) {
-    // The sign of a Nyquist wavenumber is a convention, and odd powers of k show it: 21cmFAST's is positive.
-    let mut wavenumbers = grid.wavenumbers().map(|axis| axis.into_iter().map(|k| k as f32).collect::<Vec<_>>());
-    for (axis, len) in wavenumbers.iter_mut().zip(grid.shape()) {
-        axis[len / 2] = axis[len / 2].abs();
+/// Σ_{a<b} (t_aa t_bb − t_ab²) in one plane, where t_ab = k_a k_b φ, from that plane's δ, φ and kx φ.
+fn second_order_source(planes: &Planes, delta: &[Complex32], plain: &[Complex32], times_kx: &[Complex32]) -> Vec<f32> {
+    let (yy, zz) = (planes.points(plain, |ky, _| ky * ky), planes.points(plain, |_, kz| kz * kz));
+    let mut source = planes.points(delta, |_, _| 1.0);
+    for ((source, yy), zz) in source.iter_mut().zip(yy).zip(zz) {
+        // The trace is δ, which gives t_xx.
+        *source = (*source - yy - zz) * (yy + zz) + yy * zz;
     }
-    let [kx, ky, kz] = &wavenumbers;
-    modes.par_chunks_mut(kz.len()).enumerate().with_min_len(64).for_each(|(row, values)| {
-        let (x, y) = (kx[row / ky.len()], ky[row % ky.len()]);
-        for (l, (mode, &z)) in values.iter_mut().zip(kz).enumerate() {
-            *mode = value(row * kz.len() + l, [x, y, z], x * x + y * y + z * z);
-        }
-    });
-    modes[0] = Complex32::ZERO;
+    let mut subtract = |shear: Vec<f32>| source.iter_mut().zip(shear).for_each(|(source, t)| *source -= t * t);
+    subtract(planes.points(times_kx, |ky, _| ky));
+    subtract(planes.points(times_kx, |_, kz| kz));
+    subtract(planes.points(plain, |ky, kz| ky * kz));
+    source
 }
 
 /// The transform of a sphere, in double precision because its two terms nearly cancel at small `x`.

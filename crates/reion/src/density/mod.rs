@@ -2,6 +2,7 @@
 
 mod deposit;
 mod lagrangian;
+mod planes;
 #[cfg(test)]
 mod tests;
 

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use rayon::prelude::*;
 use spinflip_cosmology::{Cosmology, GaussLegendre, LinearPower};
 
 use crate::Model;
@@ -48,7 +49,7 @@ impl Halos {
             (variance.value.ln(), variance.slope / (3.0 * variance.value))
         };
         let mut halos = Self {
-            ln_variance: (0..=TABLE_STEPS).map(entry).collect(),
+            ln_variance: (0..=TABLE_STEPS).into_par_iter().map(entry).collect(),
             growth: cosmology.growth(redshift),
             density_msun_mpc3,
             mean: Vec::new(),
@@ -75,7 +76,8 @@ impl Halos {
         let ln_region_mass = (4.0 / 3.0 * PI * self.density_msun_mpc3 * radius_mpc.powi(3)).ln();
         let (region_variance, scale) = (self.variance(ln_region_mass).0, self.barrier_scale());
         let rise = |variance: f64| 0.34 * (variance / (scale * scale)).powf(0.81);
-        let is_one_halo = |delta: f64| delta > 0.99 * self.growth * scale * (1.0 + rise(region_variance));
+        let collapsed = 0.99 * self.growth * scale * (1.0 + rise(region_variance));
+        let is_one_halo = |delta: f64| delta > collapsed;
 
         let (mut ln_masses, mut fractions) = (Vec::new(), Vec::new());
         for (ln_mass, weight) in self.region_rule.points(LN_LEAST_MASS, ln_region_mass, 1) {

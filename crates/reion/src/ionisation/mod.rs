@@ -5,24 +5,26 @@
 
 mod halos;
 mod scale;
+mod smoothing;
 #[cfg(test)]
 mod tests;
 
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
+
 use ndarray::Array3;
-use num_complex::Complex32;
 use rayon::prelude::*;
 use spinflip_cosmology::{Cosmology, Parameters};
-use spinflip_fourier::{PeriodicBox, RealFft};
+use spinflip_fourier::PeriodicBox;
 use spinflip_tasks::{check_range, vectorised};
 
 use self::halos::Halos;
 use self::scale::{Scale, ionised_levels, neutral_fractions};
+use self::smoothing::map_scales;
 use crate::{Density, Model, ReionError};
 
 /// The radius of the sphere that has the volume of a unit cube.
 pub(crate) const CELL_RADIUS: f64 = 0.620_350_491;
-/// The sharp filter of radius R keeps the modes with k R up to this, (9π/2)^(1/3), and so has the sphere's volume.
-const SHARP_CUT: f64 = 1.0 / 0.413_566_994;
 const RADIUS_STEP: f64 = 1.1;
 /// Cells whose marks stay in the first-level cache while every radius is tested.
 const BLOCK_CELLS: usize = 4096;
@@ -67,30 +69,41 @@ pub(crate) struct Means {
 impl ExcursionSet {
     /// Smooths `density` with a filter that is sharp in k, on radii 10% apart up to `max_bubble_mpc`.
     pub fn new(density: Density, cosmology: &Cosmology, max_bubble_mpc: f64) -> Result<Self, ReionError> {
-        let (grid, redshift) = (*density.grid(), density.redshift());
-        let radii = radii_mpc(&grid, max_bubble_mpc)?;
-        let (halos, fft) = (Halos::new(cosmology, redshift), RealFft::new(&grid.shape()));
-        let mut scales = vec![Scale::new(density.overdensity(), radii[0], &halos)];
+        let radii = radii_mpc(density.grid(), max_bubble_mpc)?;
+        let mut set = Self::unsmoothed(density, cosmology, radii[0]);
+        set.scales.extend(map_scales(&set.density, &radii[1..], &set.halos, &|scale| scale));
+        Ok(set)
+    }
 
-        // Each filter keeps a part of what the one before it kept.
-        let mut kept = fft.spectrum_of(density.overdensity());
-        kept.iter_mut().for_each(|mode| *mode /= grid.cell_count() as f32);
-        let (mut modes, mut smoothed) = (kept.clone(), vec![0.0; grid.cell_count()]);
-        for &radius in &radii[1..] {
-            let cut = (SHARP_CUT / radius).powi(2);
-            grid.for_each_mode(&mut kept, |_, [x, y, z], mode| {
-                if x * x + y * y + z * z > cut {
-                    *mode = Complex32::ZERO;
-                }
-            });
-            modes.copy_from_slice(&kept);
-            fft.inverse(&mut modes, &mut smoothed);
-            scales.push(Scale::new(&smoothed, radius, &halos));
-        }
+    /// The brightness and the means of one checked model. Each smoothed field is dropped once it has been tested.
+    pub(crate) fn brightness_of_one(
+        density: Density,
+        cosmology: &Cosmology,
+        max_bubble_mpc: f64,
+        model: &Model,
+    ) -> Result<(Array3<f32>, Means), ReionError> {
+        let (radii, cells) = (radii_mpc(density.grid(), max_bubble_mpc)?, density.overdensity().len());
+        let set = Self::unsmoothed(density, cosmology, radii[0]);
+        let (photons, marks) = (set.mean_photons(model), Mutex::new(vec![0; cells]));
+        map_scales(&set.density, &radii[1..], &set.halos, &|scale| {
+            for range in ionised_levels(&scale.photons(model, photons)) {
+                mark(&mut marks.lock().expect("marking does not panic"), &scale.levels, &range, 1);
+            }
+        });
+        let bubbles =
+            Bubbles { set: &set, models: &[*model], marks: marks.into_inner().expect("marking does not panic") };
+        let mut brightness_mk = vec![0.0; cells];
+        let means = bubbles.fill_brightness(0, &mut brightness_mk);
+        Ok((set.density.shaped(brightness_mk), means))
+    }
 
+    /// The set with only the cells' own radius.
+    fn unsmoothed(density: Density, cosmology: &Cosmology, radius_mpc: f64) -> Self {
+        let (halos, redshift) = (Halos::new(cosmology, density.redshift()), density.redshift());
+        let scales = vec![Scale::new(density.overdensity(), radius_mpc, &halos)];
         let Parameters { h, omega_m, omega_b, .. } = *cosmology.parameters();
         let neutral_mk = 27.0 * omega_b * h * h / 0.023 * (0.15 / (omega_m * h * h) * (1.0 + redshift) / 10.0).sqrt();
-        Ok(Self { density, halos, scales, neutral_mk: neutral_mk as f32 })
+        Self { density, halos, scales, neutral_mk: neutral_mk as f32 }
     }
 
     /// The field that is ionised.
@@ -127,17 +140,7 @@ impl ExcursionSet {
         }
         let mut marks = vec![0_u16; self.density.overdensity().len()];
         marks.par_chunks_mut(BLOCK_CELLS).enumerate().with_min_len(8).for_each(|(block, marks)| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for &(levels, ref range, bit) in &tests {
-                        let (first, width) = (*range.start(), range.end() - range.start());
-                        for (mark, level) in marks.iter_mut().zip(&levels[block * BLOCK_CELLS..]) {
-                            *mark |= if level.wrapping_sub(first) <= width { bit } else { 0 };
-                        }
-                    }
-                },
-            );
+            tests.iter().for_each(|(levels, range, bit)| mark(marks, &levels[block * BLOCK_CELLS..], range, *bit));
         });
         Bubbles { set: self, models, marks }
     }
@@ -191,6 +194,19 @@ impl Bubbles<'_> {
         let mean = |column: usize| sums.iter().map(|sums| sums[column]).sum::<f64>() / cells.len() as f64;
         Means { neutral_fraction: mean(0), brightness_mk: mean(1), photons }
     }
+}
+
+/// Sets `bit` for the cells whose levels are in `range`.
+fn mark(marks: &mut [u16], levels: &[u16], range: &RangeInclusive<u16>, bit: u16) {
+    let (first, width) = (*range.start(), range.end() - range.start());
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (mark, level) in marks.iter_mut().zip(levels) {
+                *mark |= if level.wrapping_sub(first) <= width { bit } else { 0 };
+            }
+        },
+    );
 }
 
 /// Sums a block in a fixed number of lanes, which vectorises and is the same on every machine.

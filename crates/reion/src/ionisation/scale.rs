@@ -2,10 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use rayon::prelude::*;
-
 use super::halos::{Halos, Region};
 use crate::Model;
+use crate::extremes::extremes;
 
 /// Overdensities at which the photons are tabulated, as in 21cmFAST.
 const NODES: usize = 400;
@@ -24,16 +23,14 @@ pub(super) struct Scale {
 
 impl Scale {
     pub fn new(smoothed: &[f32], radius_mpc: f64, halos: &Halos) -> Self {
-        let widen = |(low, high): (f32, f32), (a, b): (f32, f32)| (low.min(a), high.max(b));
-        let empty = (f32::INFINITY, f32::NEG_INFINITY);
-        let extremes = |cells: &[f32]| cells.iter().map(|&delta| (delta, delta)).fold(empty, widen);
-        let (low, high) = smoothed.par_chunks(1 << 16).map(extremes).reduce(|| empty, widen);
+        let [low, high] = extremes(smoothed);
         let low = low.max(-1.0);
         // A field that the filter leaves uniform still needs a range.
         let span = (high - low).max(1e-6);
         let per_unit = TOP_LEVEL as f32 / span;
-        // The cast saturates, which floors the field at −1.
-        let levels: Vec<u16> = smoothed.par_iter().map(|delta| ((delta - low) * per_unit + 0.5) as u16).collect();
+        // The field is floored at −1. Adding 2²³ rounds to a whole number and leaves it in the low bits.
+        let level = |delta: &f32| (((delta - low) * per_unit).max(0.0) + 8_388_608.0).to_bits() as u16;
+        let levels: Vec<u16> = smoothed.iter().map(level).collect();
 
         let mut counts = vec![0_usize; TOP_LEVEL + 1];
         levels.iter().for_each(|&level| counts[usize::from(level)] += 1);

@@ -2,7 +2,9 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use spinflip_fourier::RealFft;
 
+use super::smoothing::SHARP_CUT;
 use super::*;
 use crate::{BoxSettings, InitialConditions, Prior};
 

@@ -5,6 +5,7 @@ mod sky;
 mod tests;
 
 use ndarray::{Array3, ArrayView3, Zip};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_cosmology::{Cosmology, freq_hz_of, redshift_of};
 use spinflip_tasks::{Monitor, Progress, check_range};
@@ -108,7 +109,8 @@ impl LightCone {
         let LightConeSettings { model, volume, .. } = settings;
         model.check()?;
         let (grid, cosmology) = (volume.grid()?, &volume.cosmology);
-        let mut cone = Self::blank(grid.shape(), grid.cell_lengths()[0], settings, volume.memory_bytes()?)?;
+        let bytes = volume.history_bytes()?;
+        let mut cone = Self::blank(grid.shape(), grid.cell_lengths()[0], settings, bytes)?;
         let [near, far] = settings.redshift_range()?;
         let growth = (1.0 + far) / (1.0 + near);
         let steps = growth.log(EPOCH_RATIO).ceil().max(1.0) as usize;
@@ -123,14 +125,14 @@ impl LightCone {
         let report = |done| monitor.progress(Progress { stage: "evolving boxes", done, total: Some(steps as u64 + 1) });
         report(0);
         let initial = InitialConditions::draw(volume, seed)?;
-        let mut history = Vec::new();
+        let (mut history, mut space) = (Vec::new(), Default::default());
         for step in 0..=steps {
             monitor.check()?;
-            let set = ExcursionSet::new(initial.density_at(redshift(step))?, cosmology, volume.max_bubble_mpc)?;
-            let mut brightness_mk = vec![0.0; grid.cell_count()];
-            let means = set.bubbles(&[*model]).fill_brightness(0, &mut brightness_mk);
+            let density = initial.density_in(&mut space, redshift(step))?;
+            let (brightness_mk, means) =
+                ExcursionSet::brightness_of_one(density, cosmology, volume.max_bubble_mpc, model)?;
             let weight = |distance| (1.0 - (position(distance) - step as f64).abs()).max(0.0);
-            cone.add(set.density().shaped(brightness_mk).view(), weight);
+            cone.add(brightness_mk.view(), weight);
             let (mean_xhi, mean_tb_mk) = (means.neutral_fraction, means.brightness_mk);
             history.push(Epoch { redshift: redshift(step), mean_xhi, mean_tb_mk });
             report(step as u64 + 1);
@@ -161,8 +163,11 @@ impl LightCone {
         let depth = brightness_mk.dim().2;
         let shares: Vec<_> =
             weights.filter(|&(_, share)| share > 0.0).map(|(s, share)| (s, s % depth, share)).collect();
-        Zip::from(self.brightness_mk.rows_mut()).and(brightness_mk.rows()).for_each(|mut sight, cells| {
-            shares.iter().for_each(|&(slice, cell, share)| sight[slice] += share * cells[cell]);
+        let planes: Vec<_> = self.brightness_mk.outer_iter_mut().zip(brightness_mk.outer_iter()).collect();
+        planes.into_par_iter().for_each(|(mut sights, cells)| {
+            Zip::from(sights.rows_mut()).and(cells.rows()).for_each(|mut sight, cells| {
+                shares.iter().for_each(|&(slice, cell, share)| sight[slice] += share * cells[cell]);
+            });
         });
     }
 

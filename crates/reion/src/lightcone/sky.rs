@@ -69,9 +69,10 @@ impl SkyCube {
     pub fn channel_moments_mk(&self) -> Vec<[f64; 2]> {
         let moments = |image: ndarray::ArrayView2<'_, f32>| {
             let image = image.mapv(f64::from);
-            [image.sum() / image.len() as f64, image.std(0.0)]
+            let (count, mean) = (image.len() as f64, image.sum() / image.len() as f64);
+            [mean, (image.mapv_into(|value| (value - mean).powi(2)).sum() / count).sqrt()]
         };
-        self.brightness_mk.outer_iter().map(moments).collect()
+        self.brightness_mk.outer_iter().collect::<Vec<_>>().into_par_iter().map(moments).collect()
     }
 }
 

@@ -114,7 +114,7 @@ impl SpectraJob {
         monitor.progress(Progress { stage: "preparing the density", done: 0, total: None });
         let density = match density {
             Some(density) => density,
-            None => InitialConditions::draw(volume, seed)?.density_at(settings.redshift)?,
+            None => InitialConditions::draw(volume, seed)?.into_density(settings.redshift)?,
         };
         monitor.check()?;
         let set = ExcursionSet::new(density, &volume.cosmology, volume.max_bubble_mpc)?;

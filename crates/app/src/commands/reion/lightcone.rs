@@ -26,6 +26,7 @@ pub struct Settings {
 
 impl JobSettings for Settings {
     const JOB: &'static str = "reion lightcone";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         include_str!("../../../assets/settings/reion-lightcone.toml").to_owned() + &super::box_template("lightcone.box")
@@ -157,7 +158,6 @@ fn write(cube: &SkyCube, sky: &SkySettings, report: &mut Report) -> Result<()> {
     let &SkyCube { pixel_rad, channel_width_hz, tiles, .. } = cube;
     let axes =
         CubeAxes { centre_deg: [sky.ra_deg, sky.dec_deg], pixel_rad, first_freq_hz: cube.freq_hz[0], channel_width_hz };
-    write_cube(&report.path("lightcone.fits")?, cube.brightness_mk.view(), &axes)?;
     let mut table = TableWriter::new(["freq_mhz", "z", "mean_tb_mk", "rms_tb_mk"]);
     for (&freq_hz, [mean, rms]) in cube.freq_hz.iter().zip(cube.channel_moments_mk()) {
         table.row([freq_hz / 1e6, redshift_of(freq_hz), mean, rms]);
@@ -180,5 +180,11 @@ fn write(cube: &SkyCube, sky: &SkySettings, report: &mut Report) -> Result<()> {
         report.say(format!("The box is tiled {tiles:.2} times across the field."));
     }
     let caption = "The central channel, a cut along frequency, and each channel's mean and rms.";
-    report.figures([("lightcone", figures::sky_cube(cube), caption)])
+    let path = report.path("lightcone.fits")?;
+    let (drawn, written) = rayon::join(
+        || report.figures([("lightcone", figures::sky_cube(cube), caption)]),
+        || write_cube(&path, cube.brightness_mk.view(), &axes),
+    );
+    written?;
+    drawn
 }

@@ -123,8 +123,8 @@ impl Settings {
         let (shape, side_mpc) = (box_shape(path)?, box_side_mpc(path, self.box_mpc)?);
         let refinement = if self.linear.is_some() { volume.deposit.refinement() } else { 1 };
         let grid = cubic_cells(shape.map(|points| points / refinement), side_mpc).map_err(of_file(path))?;
-        let evolving_bytes = if self.linear.is_some() { volume.evolving_bytes(&grid) } else { 0.0 };
-        Ok((grid, evolving_bytes + volume.ionising_bytes(&grid)?))
+        let linear_bytes = volume.particle_bytes(&grid) + volume.evolving_bytes(&grid);
+        Ok((grid, volume.ionising_bytes(&grid)?.max(if self.linear.is_some() { linear_bytes } else { 0.0 })))
     }
 
     fn forecast(&self) -> Result<String> {
@@ -155,7 +155,7 @@ impl Settings {
         let field = read_box(path, volume.max_memory_gb)?;
         let density = if self.linear.is_some() {
             InitialConditions::from_linear(field.view(), side_mpc, volume.deposit, &volume.cosmology)
-                .and_then(|initial| initial.density_at(*redshift))
+                .and_then(|initial| initial.into_density(*redshift))
         } else {
             Density::new(field.view(), side_mpc, *redshift)
         };
