@@ -24,6 +24,8 @@ pub mod image;
 pub mod layout;
 #[cfg(feature = "lightcone")]
 pub mod lightcone;
+#[cfg(feature = "models")]
+pub mod models;
 #[cfg(feature = "ms")]
 mod ms;
 #[cfg(feature = "npy")]

@@ -5,8 +5,7 @@ use std::path::Path;
 use ndarray::Array3;
 use spinflip_cosmology::{Cosmology, Parameters};
 use spinflip_formats::lightcone::LightConeFile;
-use spinflip_formats::npy;
-use spinflip_formats::table::Table;
+use spinflip_formats::{models, npy};
 use spinflip_reion::{LightCone, Model, ReionError, check_memory};
 
 use crate::{Error, Result};
@@ -14,38 +13,14 @@ use crate::{Error, Result};
 /// Reading holds a field in double and in single precision at once.
 const READ_BYTES_PER_CELL: f64 = 12.0;
 
-/// The names that each parameter's column may have. 21cmFAST's `F_STAR10` is not among them: some of its releases
-/// and users mean the logarithm by it, and others do not.
-const COLUMNS: [&[&str]; 5] = [
-    &["log10_fstar10", "log_fstar10", "log10_fstar"],
-    &["alpha_star"],
-    &["log10_fesc10", "log_fesc10", "log10_fesc"],
-    &["alpha_esc"],
-    &["log10_mturn", "log_mturn"],
-];
-
 pub fn is_npy(path: &Path) -> bool {
     spinflip_formats::has_ending(path, &[".npy"])
 }
 
-/// One model for each row. `t_star` may be absent or empty, and other columns are ignored.
+/// One model for each row of a table.
 pub fn read_models(path: &Path) -> Result<Vec<Model>> {
-    let table = Table::read(path)?;
-    let mut columns = COLUMNS.iter().map(|names| table.require(names)).collect::<Result<Vec<_>, _>>()?;
-    columns.extend(table.find(&["t_star"])?);
-    let model_of = |row: usize| {
-        let mut values = Model::default().values();
-        for (parameter, &column) in columns.iter().enumerate() {
-            values[parameter] = if parameter < COLUMNS.len() {
-                table.number(row, column)?
-            } else {
-                table.optional_number(row, column)?.unwrap_or(values[parameter])
-            };
-            Model::from_values(values).check().map_err(|error| table.error(row, column, error))?;
-        }
-        Ok(Model::from_values(values))
-    };
-    (0..table.row_count()).map(model_of).collect()
+    let rows = models::read(path, Model::default().values(), |values| Model::from_values(values).check())?;
+    Ok(rows.into_iter().map(Model::from_values).collect())
 }
 
 /// The shape of a .npy box, from its header.
