@@ -150,9 +150,10 @@ fn the_papers_optimiser_learns_too() {
 }
 
 #[test]
-fn the_same_seed_gives_the_same_weights() {
-    let run = || trained(&bumps(100), 5, &Silent).unwrap().vae;
-    assert_eq!(run(), run());
+fn the_same_seed_gives_the_same_weights_on_any_threads() {
+    let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    let [one, three] = [1, 3].map(|threads| pool(threads).install(|| trained(&bumps(300), 50, &Silent).unwrap().vae));
+    assert_eq!(one, three);
 }
 
 #[test]

@@ -67,6 +67,7 @@ impl Default for Settings {
 
 impl JobSettings for Settings {
     const JOB: &str = "vae train";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         include_str!("../../../assets/settings/vae-train.toml").to_owned()

@@ -153,8 +153,7 @@ pub(super) fn param_gradient(simd: impl Simd256, input: &Batch, after: &Batch, g
                     }
                 }
             }
-            gradient[2 * pair * tiles + index] = lane_sums(simd, sums[0]);
-            gradient[(2 * pair + 1) * tiles + index] = lane_sums(simd, sums[1]);
+            [gradient[2 * pair * tiles + index], gradient[(2 * pair + 1) * tiles + index]] = simd.lane_sums(sums);
         }
         let mut sums = [zero; ROWS];
         for line in 0..lines {
@@ -162,11 +161,6 @@ pub(super) fn param_gradient(simd: impl Simd256, input: &Batch, after: &Batch, g
                 *sum = simd.add_f32s(*sum, simd.add_f32s(after.load()[0], after.load()[1]));
             }
         }
-        gradient[input.units * tiles + index] = lane_sums(simd, sums);
+        gradient[input.units * tiles + index] = simd.lane_sums([sums; 2])[0];
     }
-}
-
-#[inline(always)]
-fn lane_sums(simd: impl Simd256, [a, b, c, d]: [f32x8; ROWS]) -> [f32; ROWS] {
-    [simd.reduce_sum_f32s(a), simd.reduce_sum_f32s(b), simd.reduce_sum_f32s(c), simd.reduce_sum_f32s(d)]
 }

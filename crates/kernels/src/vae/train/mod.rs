@@ -1,7 +1,9 @@
 //! Training a VAE on power spectra.
 
 mod dense;
+mod descent;
 mod frame;
+mod link;
 mod network;
 mod reconstruction;
 mod settings;
@@ -11,14 +13,13 @@ mod stack;
 use ndarray::{Array1, ArrayView2, Axis};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
-use spinflip_tasks::{Monitor, Progress, stream};
+use spinflip_tasks::{Monitor, stream};
 
 pub use reconstruction::Reconstruction;
 pub use settings::{Optimiser, TrainSettings};
 
+use self::descent::fit;
 use self::frame::{LatentFrame, finished_layers};
-use self::network::Network;
-use self::stack::Step;
 use super::spectrum::check_wavenumbers;
 use super::{Provenance, Vae, VaeError};
 use crate::Domain;
@@ -81,7 +82,8 @@ pub struct HeldOut {
     pub error: f64,
 }
 
-/// Trains a VAE on the shapes of the spectra, on one thread. The same seed gives the same weights.
+/// Trains a VAE on the shapes of the spectra, on up to two threads of rayon's current pool. The same seed gives the
+/// same weights, whatever the threads.
 pub fn train(
     set: &TrainingSet<'_>,
     settings: &TrainSettings,
@@ -147,30 +149,4 @@ fn usable_rows(set: &TrainingSet<'_>) -> Result<Vec<usize>, VaeError> {
         return Err(VaeError::TooFewSpectra { found: rows.len(), least: LEAST_SPECTRA });
     }
     Ok(rows)
-}
-
-fn fit(
-    inputs: ArrayView2<'_, f32>,
-    rows: &[usize],
-    settings: &TrainSettings,
-    seed: u64,
-    monitor: &dyn Monitor,
-) -> Result<Network, VaeError> {
-    let mut rng = stream(seed, "vae training", 0);
-    let batch_size = settings.batch_size.min(rows.len());
-    let mut network = Network::new(inputs.ncols(), batch_size, settings, &mut rng);
-    let (mut rows, batches) = (rows.to_vec(), rows.len().div_ceil(batch_size));
-    for epoch in 0..settings.epochs {
-        monitor.check()?;
-        rows.shuffle(&mut rng);
-        for (index, batch) in (epoch * batches..).zip(rows.chunks(batch_size)) {
-            let step = Step::new(settings.optimiser, settings.learning_rate, index, settings.epochs * batches);
-            network.learn(inputs, batch, step, &mut rng);
-        }
-        if !(network.encoder.is_finite() && network.decoder.is_finite()) {
-            return Err(VaeError::Diverged { epoch: epoch + 1 });
-        }
-        monitor.progress(Progress { stage: "training", done: epoch as u64 + 1, total: Some(settings.epochs as u64) });
-    }
-    Ok(network)
 }

@@ -3,6 +3,7 @@
 use ndarray::ArrayView2;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
+use spinflip_tasks::{Stream, vectorised};
 
 use super::TrainSettings;
 use super::dense::Batch;
@@ -17,43 +18,71 @@ const LINE: usize = Batch::SPECTRA_IN_LINE;
 ///
 /// A spectrum's loss is its mean squared error plus β times the Kullback-Leibler divergence of its latent
 /// Gaussian from the unit one. A batch's loss is the sum.
+#[derive(Clone)]
 pub(super) struct Network {
     pub encoder: Stack,
     pub decoder: Stack,
     /// For each latent unit, its standard deviation times a unit deviate; then each unit's variance.
     spread: Batch,
-    batch_size: usize,
+    capacity: usize,
     bins: usize,
     beta: f32,
 }
 
 impl Network {
-    pub fn new(bins: usize, batch_size: usize, settings: &TrainSettings, rng: &mut impl Rng) -> Self {
+    pub fn new(bins: usize, capacity: usize, settings: &TrainSettings, rng: &mut impl Rng) -> Self {
         let mut stack =
-            |input, hidden: &[usize], output| Stack::new([&[input], hidden, &[output]].concat(), batch_size, rng);
+            |input, hidden: &[usize], output| Stack::new([&[input], hidden, &[output]].concat(), capacity, rng);
         Self {
             encoder: stack(bins, &settings.encoder_hidden, 2 * LATENT),
             decoder: stack(LATENT, &settings.decoder_hidden, bins),
-            spread: Batch::zeros(2 * LATENT, batch_size),
-            batch_size,
+            spread: Batch::zeros(2 * LATENT, capacity),
+            capacity,
             bins,
             beta: settings.beta as f32,
         }
     }
 
-    /// Takes one step on these `rows` of `spectra`.
-    pub fn learn(&mut self, spectra: ArrayView2<'_, f32>, rows: &[usize], step: Step, rng: &mut impl Rng) {
-        with_simd!(simd => {
-            self.find_gradients(simd, spectra, rows, rng);
-            self.encoder.update(step);
-            self.decoder.update(step);
-        });
+    /// The most spectra that pass through at once.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    pub fn param_count(&self) -> usize {
+        self.encoder.param_count() + self.decoder.param_count()
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.encoder.is_finite() && self.decoder.is_finite()
+    }
+
+    /// Fills `gradient` with that of the loss of these `rows` of `spectra`. The encoder's part comes first.
+    pub fn find_gradient(
+        &mut self,
+        spectra: ArrayView2<'_, f32>,
+        rows: &[usize],
+        rng: &mut Stream,
+        gradient: &mut [f32],
+    ) {
+        with_simd!(simd => self.pass(simd, spectra, rows, rng, gradient));
+    }
+
+    /// Takes one step along the sum of two gradients.
+    pub fn update(&mut self, step: Step, halves: [&[f32]; 2]) {
+        let [first, second] = halves.map(|gradient| gradient.split_at(self.encoder.param_count()));
+        vectorised(
+            #[inline(always)]
+            || {
+                self.encoder.update(step, [first.0, second.0]);
+                self.decoder.update(step, [first.1, second.1]);
+            },
+        );
     }
 
     /// The mean latent point of each of `rows`.
     pub fn encode(&mut self, spectra: ArrayView2<'_, f32>, rows: &[usize]) -> Vec<[f64; LATENT]> {
         let mut means = Vec::with_capacity(rows.len());
-        for rows in rows.chunks(self.batch_size) {
+        for rows in rows.chunks(self.capacity) {
             with_simd!(simd => self.run_encoder(simd, spectra, rows));
             let mean = |index: usize, unit| f64::from(self.encoder.output().get(index / LINE, unit)[index % LINE]);
             means.extend((0..rows.len()).map(|index| [mean(index, 0), mean(index, 1)]));
@@ -71,8 +100,16 @@ impl Network {
     }
 
     #[inline(always)]
-    fn find_gradients(&mut self, simd: impl Simd256, spectra: ArrayView2<'_, f32>, rows: &[usize], rng: &mut impl Rng) {
-        let lines = self.batch_size.div_ceil(LINE);
+    fn pass(
+        &mut self,
+        simd: impl Simd256,
+        spectra: ArrayView2<'_, f32>,
+        rows: &[usize],
+        rng: &mut Stream,
+        gradient: &mut [f32],
+    ) {
+        let (of_encoder, of_decoder) = gradient.split_at_mut(self.encoder.param_count());
+        let lines = self.capacity.div_ceil(LINE);
         // 1 for each lane of a line that holds a spectrum.
         let present = |line: usize| lanes(|lane| f32::from(line * LINE + lane < rows.len()));
 
@@ -99,7 +136,7 @@ impl Network {
                 );
             }
         }
-        self.decoder.backward(simd, true);
+        self.decoder.backward(simd, true, of_decoder);
 
         for (line, unit) in (0..lines).flat_map(|line| [(line, 0), (line, 1)]) {
             let beta = present(line).map(|present| present * self.beta);
@@ -109,7 +146,7 @@ impl Network {
             self.encoder.output_gradient().set(line, unit, lanes(|i| by_latent[i] + beta[i] * mean[i]));
             self.encoder.output_gradient().set(line, LATENT + unit, by_ln_variance);
         }
-        self.encoder.backward(simd, false);
+        self.encoder.backward(simd, false, of_encoder);
     }
 }
 
@@ -132,9 +169,16 @@ mod tests {
 
     const ROWS: [usize; 19] = [3, 1, 4, 15, 9, 2, 6, 5, 8, 7, 0, 10, 11, 12, 13, 14, 16, 17, 18];
 
-    /// The loss from the network's values, with the same deviates on each call.
+    /// With the same deviates on each call.
+    fn gradient(network: &mut Network, spectra: &Array2<f32>) -> Vec<f32> {
+        let mut gradient = vec![0.0; network.param_count()];
+        network.find_gradient(spectra.view(), &ROWS, &mut stream(1, "deviates", 0), &mut gradient);
+        gradient
+    }
+
+    /// The loss from the network's values.
     fn loss(network: &mut Network, spectra: &Array2<f32>) -> f64 {
-        with_simd!(simd => network.find_gradients(simd, spectra.view(), &ROWS, &mut stream(1, "deviates", 0)));
+        gradient(network, spectra);
         let of_spectrum = |(index, &row): (usize, &usize)| {
             let at = |batch: &Batch, unit| f64::from(batch.get(index / LINE, unit)[index % LINE]);
             let error = |bin| (at(network.decoder.output(), bin) - f64::from(spectra[[row, bin]])).powi(2);
@@ -154,15 +198,14 @@ mod tests {
         let settings =
             TrainSettings { encoder_hidden: vec![7, 6], decoder_hidden: vec![9, 3], beta: 0.3, ..Default::default() };
         let mut network = Network::new(5, 40, &settings, &mut rng);
-        fn params(network: &mut Network) -> impl Iterator<Item = (&mut f32, f32)> {
+        fn params(network: &mut Network) -> impl Iterator<Item = &mut f32> {
             network.encoder.params_mut().chain(network.decoder.params_mut())
         }
-        loss(&mut network, &spectra);
-        let gradients: Vec<f64> = params(&mut network).map(|(_, gradient)| f64::from(gradient)).collect();
+        let gradients = gradient(&mut network, &spectra).into_iter().map(f64::from);
         let mut errors = Vec::new();
-        for (index, gradient) in gradients.into_iter().enumerate() {
+        for (index, gradient) in gradients.enumerate() {
             let mut loss_after = |step: f32| {
-                *params(&mut network).nth(index).unwrap().0 += step;
+                *params(&mut network).nth(index).unwrap() += step;
                 loss(&mut network, &spectra)
             };
             let (above, below) = (loss_after(2e-4), loss_after(-4e-4));

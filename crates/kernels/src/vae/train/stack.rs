@@ -1,5 +1,7 @@
 //! A stack of layers, with the state of its optimiser.
 
+use std::ops::Range;
+
 use rand::{Rng, RngExt};
 
 use super::Optimiser;
@@ -8,6 +10,7 @@ use super::simd::Simd256;
 use crate::vae::decoder::{Activation, Layer};
 
 /// Rectified layers, and a last one that is linear.
+#[derive(Clone)]
 pub(super) struct Stack {
     widths: Vec<usize>,
     layers: Vec<Weights>,
@@ -17,9 +20,11 @@ pub(super) struct Stack {
     pub gradients: Vec<Batch>,
 }
 
+#[derive(Clone)]
 struct Weights {
+    /// Its place in the gradient of the whole stack.
+    place: Range<usize>,
     params: Vec<f32>,
-    gradient: Vec<f32>,
     momentum: Vec<f32>,
     squares: Vec<f32>,
 }
@@ -53,6 +58,7 @@ impl Stack {
     /// Layers between `widths`, for batches of `spectra`, with uniform weights of variance 1/inputs.
     pub fn new(widths: Vec<usize>, spectra: usize, rng: &mut impl Rng) -> Self {
         let values: Vec<Batch> = widths.iter().map(|&width| Batch::zeros(width, spectra)).collect();
+        let mut place = 0..0;
         let layer = |index: usize| {
             let zeros = vec![0.0; dense::param_count(&values[index], &values[index + 1])];
             let (mut params, inputs, outputs) = (zeros.clone(), widths[index], widths[index + 1]);
@@ -60,10 +66,15 @@ impl Stack {
             for row in params.chunks_mut(outputs.next_multiple_of(ROWS)).take(inputs) {
                 row[..outputs].fill_with(|| rng.random_range(-bound..bound));
             }
-            Weights { params, gradient: zeros.clone(), momentum: zeros.clone(), squares: zeros }
+            place = place.end..place.end + params.len();
+            Weights { place: place.clone(), params, momentum: zeros.clone(), squares: zeros }
         };
         let layers = (0..widths.len() - 1).map(layer).collect();
         Self { widths, layers, gradients: values.clone(), values }
+    }
+
+    pub fn param_count(&self) -> usize {
+        self.layers[self.layers.len() - 1].place.end
     }
 
     pub fn output(&self) -> &Batch {
@@ -82,23 +93,27 @@ impl Stack {
         }
     }
 
-    /// Carries the output's gradient back to the weights, and to the input if `to_input`.
+    /// Carries the output's gradient back to the `gradient` of the weights, and to the input if `to_input`.
     #[inline(always)]
-    pub fn backward(&mut self, simd: impl Simd256, to_input: bool) {
-        for (index, layer) in self.layers.iter_mut().enumerate().rev() {
+    pub fn backward(&mut self, simd: impl Simd256, to_input: bool, gradient: &mut [f32]) {
+        for (index, layer) in self.layers.iter().enumerate().rev() {
             let (before, after) = self.gradients.split_at_mut(index + 1);
-            dense::param_gradient(simd, &self.values[index], &after[0], &mut layer.gradient);
+            dense::param_gradient(simd, &self.values[index], &after[0], &mut gradient[layer.place.clone()]);
             if index > 0 || to_input {
                 dense::backward(simd, &layer.params, (&self.values[index], index > 0), &after[0], &mut before[index]);
             }
         }
     }
 
+    /// Follows the sum of two gradients.
     #[inline(always)]
-    pub fn update(&mut self, step: Step) {
-        for Weights { params, gradient, momentum, squares } in &mut self.layers {
-            for (((param, gradient), momentum), squares) in params.iter_mut().zip(&*gradient).zip(momentum).zip(squares)
+    pub fn update(&mut self, step: Step, [first, second]: [&[f32]; 2]) {
+        for Weights { place, params, momentum, squares } in &mut self.layers {
+            let halves = first[place.clone()].iter().zip(&second[place.clone()]);
+            for (((param, (first, second)), momentum), squares) in
+                params.iter_mut().zip(halves).zip(momentum).zip(squares)
             {
+                let gradient = first + second;
                 *momentum = step.momentum * *momentum + (1.0 - step.momentum) * gradient;
                 *squares = step.kept_squares * *squares + step.new_squares * gradient * gradient;
                 *param -= step.rate * *momentum / (squares.sqrt() + 1e-8);
@@ -124,9 +139,8 @@ impl Stack {
         self.layers.iter().enumerate().map(export).collect()
     }
 
-    /// Each parameter with its gradient.
     #[cfg(test)]
-    pub fn params_mut(&mut self) -> impl Iterator<Item = (&mut f32, f32)> {
-        self.layers.iter_mut().flat_map(|layer| layer.params.iter_mut().zip(layer.gradient.iter().copied()))
+    pub fn params_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        self.layers.iter_mut().flat_map(|layer| &mut layer.params)
     }
 }
