@@ -126,7 +126,7 @@ def reion(bench: Bench) -> Iterator[Row]:
 
 def visibilities(bench: Bench) -> Iterator[Row | Kernel]:
     sky = inputs.catalogue(bench.scratch / "sky.csv", 3000)
-    command = ("simulate", "--sky", sky, "--whole-sky", "--steps", 3, "--hours", 6)
+    command = ("simulate", "--sky", sky, "--steps", 3, "--hours", 6)
     ours = bench.ours(*command, "--beam", "airy", "--errors", "none")
     theirs = bench.peer("radio", "matvis_peer.py", sky, bench.scratch / "run/vis.uvh5")
     agreement = f"Amplitudes within {theirs['difference']:.1%} rms"

@@ -2,6 +2,7 @@
 
 use ndarray::ArrayView2;
 use num_complex::Complex32;
+use rayon::prelude::*;
 use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel, Style};
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::layout::Layout;
@@ -86,7 +87,9 @@ pub fn sky(patches: &Patches, centre: RaDec, freq_hz: f64) -> Figure {
         [("inner", &patches.inner), ("outer, scaled", &patches.outer)].into_iter().enumerate()
     {
         let (flux_jy, count) = cumulative_counts(sources, freq_hz);
-        counts = counts.line(&flux_jy, &count, Style::color(color).label(label));
+        if !count.is_empty() {
+            counts = counts.line(&flux_jy, &count, Style::color(color).label(label));
+        }
     }
     Figure::grid(2, [map("The brightest inner sources", "°", places), counts]).frame_size(320, 320)
 }
@@ -122,8 +125,11 @@ pub fn ionosphere(simulator: &Simulator, ionosphere: &Ionosphere, freq_hz: f64) 
         (0..SCREEN_PIXELS).map(|i| reach_km * ((2 * i + 1) as f64 / SCREEN_PIXELS as f64 - 1.0)).collect();
     let step = track.steps() / 2;
     let (direction, offset_s) = (track.frame(step).to_enu([0.0, 0.0, 1.0]), track.offset_s(step));
-    let phase =
-        |x: usize, y: usize| ionosphere.phase_rad([km[x] * 1e3, km[y] * 1e3, 0.0], direction, offset_s, freq_hz);
+    let phase_at =
+        |east: f64, north: f64| ionosphere.phase_rad([east * 1e3, north * 1e3, 0.0], direction, offset_s, freq_hz);
+    let phases: Vec<Vec<f64>> =
+        km.par_iter().map(|&east| km.iter().map(|&north| phase_at(east, north)).collect()).collect();
+    let phase = |x: usize, y: usize| phases[x][y];
     let screen = HeatMap::from_centres(&km, &km, phase, Axis::linear("Phase (rad)")).palette(Palette::Diverging);
     let panel = Panel::new(Axis::linear("East (km)"), Axis::linear("North (km)")).heat_map(screen);
     Figure::single(panel.points(&east, &north, Style::black())).frame_size(360, 360)

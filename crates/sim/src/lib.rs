@@ -22,7 +22,7 @@ pub use error::SimError;
 pub use predict::Sky;
 pub use settings::{BandSettings, Settings};
 pub use simulator::Simulator;
-pub use sky::{Patches, SkySettings, sources_per_steradian};
+pub use sky::{Patches, SkySettings};
 pub use snapshot::Snapshot;
 pub use stream::Plan;
 pub use track::ut1::ut1_minus_utc_s;

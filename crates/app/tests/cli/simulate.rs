@@ -42,7 +42,7 @@ fn impossible_runs_are_refused_and_leave_nothing() {
         ("--beam dish", &["airy"]),
         ("--rotation layout", &["gives no rotations"]),
         ("--sky absent.osm", &["absent.osm"]),
-        ("--whole-sky", &["needs a catalogue"]),
+        ("--cut-sky", &["needs a catalogue"]),
         #[cfg(not(feature = "ms"))]
         ("--format ms", &["Measurement Sets", "--features ms"]),
     ] {
@@ -74,6 +74,23 @@ fn a_users_array_sees_a_round_gaussian_fade_and_the_written_sky_repeats_it() {
             assert!((values[[row, 0, 0]].norm() - 2.0 * (-exponent).exp()).abs() < 1e-4, "{folder}, row {row}");
         }
     }
+}
+
+#[test]
+fn a_catalogue_keeps_its_distant_sources_unless_it_is_to_be_cut() {
+    let scratch = Scratch::default();
+    scratch.write("array.csv", LAYOUT);
+    scratch.write("sky.osm", "0 -40 2\n");
+    let run = format!("{SMALL} --layout array.csv --errors none --beam none --sky sky.osm");
+    scratch.run(&format!("{run} --out whole"));
+    assert_eq!(scratch.result("whole")["warnings"], serde_json::json!([]));
+    let values = Hdf5File::open(&scratch.path("whole/vis.uvh5")).unwrap().complex("/Data/visdata").unwrap();
+    assert!(values.iter().all(|value| (value.norm() - 2.0).abs() < 1e-4));
+
+    scratch.write("sky.osm", "0 -30 1\n0 -40 2\n0 -20 9\n");
+    scratch.run(&format!("{run} --cut-sky --out cut"));
+    let sky = &scratch.result("cut")["sky"];
+    assert_eq!([&sky["inner"], &sky["outer"], &sky["left_out"]], [1, 1, 1]);
 }
 
 #[test]

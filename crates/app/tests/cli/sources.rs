@@ -84,7 +84,7 @@ fn a_cube_gives_indices_and_the_simulator_reads_the_catalogue() {
     let read = spinflip_formats::catalogue::read(&scratch.path("found/sources.csv")).unwrap().sources;
     assert!((read[1].spectrum.flux_jy(120e6) * 1.2 - 1.0).abs() < 1e-4 && read[0].shape.is_none());
     assert!((read[1].shape.unwrap().minor_rad.to_degrees() * 3600.0 - found[1][6]).abs() < 1e-6);
-    scratch.run("simulate --sky found/sources.csv --whole-sky --steps 1 --channels 1 --dry-run");
+    scratch.run("simulate --sky found/sources.csv --steps 1 --channels 1 --dry-run");
 
     // The sources lie 1.45° and 2.43° from the reference pixel, and this beam is 3.4° wide at 100 MHz.
     let corrected = catalogue(&scratch, "image.fits --beam gaussian:50 --beam-cut 0.3");

@@ -1,12 +1,13 @@
 //! Thermal noise, by the radiometer equation.
 
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayViewMut2, Axis};
 use num_complex::Complex32;
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use spinflip_radio::source::Spectrum;
-use spinflip_radio::visibility::Header;
+use spinflip_radio::visibility::{Header, Row};
 use spinflip_tasks::{check_range, stream};
 
 use crate::{SimError, Snapshot};
@@ -23,6 +24,9 @@ const SKA_LOW_SEFD: [(f64, f64); 9] = [
     (250.0, 2_160.0),
     (350.0, 2_160.0),
 ];
+
+/// Baselines that a thread takes at once.
+const TASK_ROWS: usize = 1024;
 
 /// The settings of the noise.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,8 +78,14 @@ impl Noise {
     /// Adds noise to the snapshot's visibilities, `[row, channel]`. A baseline's noise does not depend on which
     /// others the snapshot holds.
     pub fn add(&self, snapshot: &Snapshot, mut values: ArrayViewMut2<'_, Complex32>) {
-        let mut random = stream(self.seed, "noise", snapshot.step as u64);
-        for (row, mut values) in snapshot.rows.iter().zip(values.outer_iter_mut()) {
+        let parts: Vec<_> = values.axis_chunks_iter_mut(Axis(0), TASK_ROWS).collect();
+        let rows = snapshot.rows.par_chunks(TASK_ROWS);
+        rows.zip(parts).for_each(|(rows, values)| self.add_to_rows(snapshot.step, rows, values));
+    }
+
+    fn add_to_rows(&self, step: usize, rows: &[Row], mut values: ArrayViewMut2<'_, Complex32>) {
+        let mut random = stream(self.seed, "noise", step as u64);
+        for (row, mut values) in rows.iter().zip(values.outer_iter_mut()) {
             let [p, q] = row.stations;
             random.set_word_pos(((p.min(q) * self.stations + p.max(q)) as u128) << 32);
             let conjugation = if p <= q { 1.0 } else { -1.0 };

@@ -26,10 +26,12 @@ use spinflip_tasks::vectorised;
 use sums::{Signals, Sums};
 use tiles::Tiling;
 
-/// Channels that one thread computes together: they fill a cache line of each row.
+/// Channels that are computed together: they fill a cache line of each row.
 pub(crate) const CHANNELS_AT_ONCE: usize = 8;
 /// The memory for what a batch of sources shares among its channels.
 pub(crate) const BATCH_BYTES: usize = 32 << 20;
+/// Sources times channels that are worth another thread, and its working space.
+const TASK_SOURCES: usize = 8 * DEPTH;
 /// Fainter sources add nothing, and their products would be subnormal and slow.
 const FAINTEST_JY: f32 = 1e-18;
 
@@ -84,27 +86,22 @@ pub(crate) fn predict(
         let batch = Batch { tiling, uvw_m, freq_hz, sources: sources.collect(), delays };
 
         let columns: Vec<_> = values.axis_chunks_iter_mut(Axis(1), CHANNELS_AT_ONCE).collect();
-        columns.into_par_iter().enumerate().for_each_init(
-            || (Signals::new(uvw_m.len()), Vec::new()),
-            |(signals, sums), (index, columns)| batch.add_channels(index * CHANNELS_AT_ONCE, columns, signals, sums),
-        );
+        columns.into_par_iter().enumerate().for_each_init(Vec::new, |sums, (index, columns)| {
+            batch.add_channels(index * CHANNELS_AT_ONCE, columns, sums);
+        });
     }
     values
 }
 
 impl Batch<'_> {
-    fn add_channels(
-        &self,
-        first: usize,
-        mut columns: ArrayViewMut2<'_, Complex32>,
-        signals: &mut Signals,
-        sums: &mut Vec<Sums>,
-    ) {
+    fn add_channels(&self, first: usize, mut columns: ArrayViewMut2<'_, Complex32>, sums: &mut Vec<Sums>) {
         sums.iter_mut().for_each(Sums::clear);
         sums.resize_with(columns.ncols(), || Sums::new(self.tiling));
-        for (channel, sums) in (first..).zip(sums.iter_mut()) {
-            self.sum_channel(channel, signals, sums);
-        }
+        let least_channels = TASK_SOURCES.div_ceil(self.sources.len());
+        sums.par_iter_mut().enumerate().with_min_len(least_channels).with_max_len(least_channels).for_each_init(
+            || Signals::new(self.uvw_m.len()),
+            |signals, (index, sums)| self.sum_channel(first + index, signals, sums),
+        );
         for (mut row, &slot) in columns.outer_iter_mut().zip(&self.tiling.slots) {
             row.iter_mut().zip(&*sums).for_each(|(value, sums)| *value += sums.visibility(slot));
         }

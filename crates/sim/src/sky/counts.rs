@@ -42,8 +42,3 @@ impl Counts {
         BRIGHTEST_JY / 10f64.powf((step as f64 + within) * self.step_dex)
     }
 }
-
-/// The number of sources per steradian above a flux density at 154 MHz, counting those from 1 mJy to 75 Jy.
-pub fn sources_per_steradian(flux_jy: f64) -> f64 {
-    Counts::down_to(flux_jy).per_steradian()
-}

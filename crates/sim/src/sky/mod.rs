@@ -2,8 +2,6 @@
 
 mod counts;
 
-pub use counts::sources_per_steradian;
-
 use std::f64::consts::TAU;
 use std::ops::Range;
 
@@ -72,6 +70,11 @@ impl Patches {
 }
 
 impl SkySettings {
+    /// These settings with an inner field that is the whole sky, so that no source is left out or scaled.
+    pub fn uncut(self) -> Self {
+        Self { inner_radius_deg: 180.0, ..self }
+    }
+
     /// The [selection](Self::select) from `sources`, or without them the [built-in sky](Self::draw).
     pub fn patches(&self, centre: RaDec, sources: Option<Vec<Source>>, seed: u64) -> Result<Patches, SimError> {
         sources.map_or_else(|| self.draw(centre, seed), |sources| self.select(centre, sources))
@@ -163,7 +166,7 @@ mod tests {
         assert!((central / 2430.0 - 0.25).abs() < 0.03);
 
         // At the mean index, 5 Jy at 200 MHz is 6.26 Jy at 154 MHz.
-        assert!((patches.outer.len() as f64 / (2.0 * TAU * sources_per_steradian(6.26)) - 1.0).abs() < 0.05);
+        assert!((patches.outer.len() as f64 / (2.0 * TAU * Counts::down_to(6.26).per_steradian()) - 1.0).abs() < 0.05);
         let is_outer = |source| radius_deg(source) > 4.0 && (5e-3..0.1).contains(&source.spectrum.flux_jy(200e6));
         assert!(patches.outer.iter().all(is_outer));
         assert_ne!(settings.draw(centre, 2).unwrap(), patches);

@@ -20,6 +20,7 @@ const MAX_ROWS: usize = 10_000_000;
 
 impl JobSettings for SimulationSettings {
     const JOB: &str = "global simulate";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         simulation_template(None)

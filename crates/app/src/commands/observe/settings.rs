@@ -97,6 +97,9 @@ pub struct ObserveArgs {
     /// A 21cmFAST light-cone [default: simulate one]
     #[arg(long, value_name = "FILE.h5")]
     lightcone: Option<PathBuf>,
+    /// Observe the catalogues as they are, with no cut and no scaling outside the inner field
+    #[arg(long)]
+    whole_sky: bool,
     /// Also write a cube of each kind of error, in budget/
     #[arg(long)]
     budget: bool,
@@ -127,7 +130,13 @@ impl ObserveArgs {
         let ObserveSettings { layout, site, catalogues, lightcone, observation, cubes, .. } = &mut config.settings;
         set(lightcone, self.lightcone.clone());
         cubes.budget |= self.budget;
-        self.observation.apply(layout, site, catalogues, observation)?;
+        self.observation.apply(layout, site, catalogues, observation);
+        if self.whole_sky {
+            if catalogues.is_empty() {
+                return Err(Error::bad_input("--whole-sky needs a catalogue: give --sky FILE"));
+            }
+            observation.sky = observation.sky.uncut();
+        }
         Ok(config)
     }
 }

@@ -25,12 +25,12 @@ impl Simulation<'_> {
     pub(super) fn outline(&self) -> String {
         let (header, steps) = (self.simulator.header(), self.simulator.track().steps());
         let (stations, channels) = (header.layout.stations.len(), header.freq_hz.len());
+        let (inner, outer) = (self.patches.inner.len(), self.patches.outer.len());
+        let sources = if outer == 0 { inner.to_string() } else { format!("{inner} inner and {outer} outer") };
         format!(
-            "{stations} stations, {steps} steps and {channels} channels make {:.3e} visibilities of {} inner and {} \
-             outer sources: {} in {}.",
+            "{stations} stations, {steps} steps and {channels} channels make {:.3e} visibilities of {sources} \
+             sources: {} in {}.",
             self.simulator.plan().rows as f64 * channels as f64,
-            self.patches.inner.len(),
-            self.patches.outer.len(),
             DecimalBytes(self.file_bytes()),
             self.file_name(),
         )

@@ -7,7 +7,6 @@ use spinflip_radio::coords::Site;
 use spinflip_sim::{BeamKind, Rotation, Settings};
 
 use crate::flags::{choice, set, set_list};
-use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum ErrorKind {
@@ -30,9 +29,6 @@ pub struct ObservationFlags {
     /// A catalogue; repeatable [default: drawn from the source counts]
     #[arg(long, value_name = "FILE")]
     sky: Vec<PathBuf>,
-    /// Simulate the catalogues as they are, with no cut and no scaling outside the inner field
-    #[arg(long)]
-    whole_sky: bool,
     /// The right ascension of the phase centre [default: 0]
     #[arg(long, value_name = "DEG", allow_negative_numbers = true)]
     ra_deg: Option<f64>,
@@ -73,16 +69,12 @@ impl ObservationFlags {
         site: &mut Option<Site>,
         catalogues: &mut Vec<PathBuf>,
         observation: &mut Settings,
-    ) -> Result<()> {
+    ) {
         set(layout, self.layout.clone());
         set(site, self.site);
         set_list(catalogues, self.sky.clone());
-        if self.whole_sky && catalogues.is_empty() {
-            return Err(Error::bad_input("--whole-sky needs a catalogue: give --sky FILE"));
-        }
 
-        let Settings { track, band, beam, sky, gains, ionosphere, noise } = observation;
-        set(&mut sky.inner_radius_deg, self.whole_sky.then_some(180.0));
+        let Settings { track, band, beam, sky: _, gains, ionosphere, noise } = observation;
         set(&mut track.ra_deg, self.ra_deg);
         set(&mut track.dec_deg, self.dec_deg);
         set(&mut track.hours, self.hours);
@@ -96,6 +88,5 @@ impl ObservationFlags {
             [gains.enabled, ionosphere.enabled, noise.enabled] =
                 [ErrorKind::Gains, ErrorKind::Ionosphere, ErrorKind::Noise].map(|kind| errors.contains(&kind));
         }
-        Ok(())
     }
 }

@@ -34,7 +34,7 @@ pub fn sky_warnings(sky: &SkySettings, patches: &Patches, catalogues: &[PathBuf]
     if !catalogues.is_empty() && patches.left_out + patches.outer.len() > 0 {
         warnings.push(format!(
             "of the sources more than {}° from the phase centre, {} were left out and {} above {} Jy were scaled by \
-             {}; --whole-sky keeps them as they are, and --ra-deg and --dec-deg move the centre",
+             {}; --ra-deg and --dec-deg move the centre",
             sky.inner_radius_deg,
             patches.left_out,
             patches.outer.len(),

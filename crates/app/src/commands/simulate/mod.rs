@@ -60,8 +60,9 @@ impl<'a> Simulation<'a> {
         let simulator =
             Simulator::new(read_layout(settings.layout.as_deref(), settings.site)?, observation, config.seed)?;
         let (sources, dropped) = read_sources(&settings.catalogues)?;
-        let patches = observation.sky.patches(simulator.track().centre(), sources, config.seed)?;
-        let warnings = sky_warnings(&observation.sky, &patches, &settings.catalogues, dropped);
+        let cuts = if sources.is_none() || settings.cut_sky { observation.sky } else { observation.sky.uncut() };
+        let patches = cuts.patches(simulator.track().centre(), sources, config.seed)?;
+        let warnings = sky_warnings(&cuts, &patches, &settings.catalogues, dropped);
         let sky = simulator.sky(patches.sources())?;
         Ok(Self { config, format, simulator, patches, dropped, warnings, sky })
     }

@@ -45,16 +45,20 @@ pub(super) struct SimulateSettings {
     pub layout: Option<PathBuf>,
     pub site: Option<Site>,
     pub catalogues: Vec<PathBuf>,
+    pub cut_sky: bool,
     pub output_format: OutputFormat,
     pub observation: Settings,
 }
 
 impl JobSettings for SimulateSettings {
     const JOB: &str = "simulate";
+    const RESUMABLE: bool = false;
 
     fn template() -> String {
         [
             include_str!("../../../assets/settings/array-and-sky.toml"),
+            "# Whether catalogues are cut into the inner and outer sky of [observation.sky], as the drawn sky is.\n",
+            "cut_sky = false\n",
             "# uvh5, uvfits or ms.\noutput_format = \"uvh5\"\n\n",
             include_str!("../../../assets/settings/observation.toml"),
         ]
@@ -72,6 +76,9 @@ pub struct SimulateArgs {
     /// The format of the visibilities [default: uvh5]
     #[arg(long, ignore_case = true)]
     format: Option<OutputFormat>,
+    /// Cut the catalogues as in the paper: beyond 4° keep only sources above 5 Jy, scaled by 0.001
+    #[arg(long)]
+    cut_sky: bool,
     /// Say the size, memory and time, and write nothing
     #[arg(long)]
     pub(super) dry_run: bool,
@@ -85,9 +92,13 @@ impl SimulateArgs {
     /// The flags, laid over the settings file.
     pub(super) fn config(&self) -> Result<Config<SimulateSettings>> {
         let mut config = self.common.load::<SimulateSettings>()?;
-        let SimulateSettings { layout, site, catalogues, output_format, observation } = &mut config.settings;
+        let SimulateSettings { layout, site, catalogues, cut_sky, output_format, observation } = &mut config.settings;
         set(output_format, self.format);
-        self.observation.apply(layout, site, catalogues, observation)?;
+        *cut_sky |= self.cut_sky;
+        self.observation.apply(layout, site, catalogues, observation);
+        if self.cut_sky && catalogues.is_empty() {
+            return Err(Error::bad_input("--cut-sky needs a catalogue: give --sky FILE"));
+        }
         Ok(config)
     }
 }
