@@ -14,12 +14,15 @@ pub fn describe(path: &Path) -> Result<Option<Description>> {
         return Ok(None);
     }
     let mut reader = VisibilityReader::open(path)?;
-    let (mut times, mut baselines, mut flagged) = (HashSet::new(), HashSet::new(), 0);
+    let stations = reader.header().layout.stations.len();
+    let (mut times, mut has_rows, mut flagged) = (HashSet::new(), vec![false; stations * stations], 0);
     for block in &mut reader {
         let block = block?;
         times.extend(block.rows().chunk_by(|a, b| a.time == b.time).map(|rows| rows[0].time.mjd().to_bits()));
-        baselines.extend(block.rows().iter().map(|row| row.stations).map(|[p, q]| [p.min(q), p.max(q)]));
-        flagged += block.weights().iter().filter(|&&weight| weight == 0.0).count();
+        for [p, q] in block.rows().iter().map(|row| row.stations) {
+            has_rows[p.min(q) * stations + p.max(q)] = true;
+        }
+        flagged += block.weights().fold(0, |count, &weight| count + usize::from(weight == 0.0));
     }
     let (header, rows) = (reader.header(), reader.row_count());
     let freq_mhz = || header.freq_hz.iter().map(|hz| hz / 1e6);
@@ -30,8 +33,8 @@ pub fn describe(path: &Path) -> Result<Option<Description>> {
             .with("rows", rows)
             .with("channels", header.freq_hz.len())
             .with("times", times.len())
-            .with("stations", header.layout.stations.len())
-            .with("baselines", baselines.len())
+            .with("stations", stations)
+            .with("baselines", has_rows.iter().filter(|&&present| present).count())
             .with("correlations", reader.correlations().iter().map(ToString::to_string).collect::<Vec<_>>())
             .with("flagged_share", flagged as f64 / (rows * header.freq_hz.len()) as f64)
             .with("freq_range_mhz", [freq_mhz().reduce(f64::min), freq_mhz().reduce(f64::max)])

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fitsio_pure::bintable::BinaryColumnData;
 use fitsio_pure::groups::{GroupParam, group_params};
 use fitsio_pure::hdu::HduInfo;
 
@@ -30,32 +31,43 @@ impl Groups {
         self.parameters.iter().map(|parameter| parameter.ptype.trim())
     }
 
-    /// The numbers in a group: its parameters, then its data.
-    pub fn width(&self) -> usize {
-        self.parameters.len() + self.axes.iter().product::<usize>()
+    /// The numbers in a group's data.
+    pub fn data_length(&self) -> usize {
+        self.axes.iter().product()
     }
 
-    /// Some groups of `file`, one after another and scaled.
-    pub fn read(&self, file: &FitsFile, groups: Range<usize>) -> Result<Vec<f64>, FormatError> {
-        fn decode<const N: usize>(bytes: &[u8], number: impl Fn([u8; N]) -> f64) -> Vec<f64> {
-            bytes.as_chunks().0.iter().map(|&bytes| number(bytes)).collect()
-        }
-        let group_bytes = self.width() * (self.bitpix.unsigned_abs() / 8) as usize;
-        let (bytes, _) = file.primary().part(groups.start * group_bytes..groups.end * group_bytes)?;
-        let mut numbers = match self.bitpix {
-            -32 => decode(&bytes, |bytes| f32::from_be_bytes(bytes).into()),
-            -64 => decode(&bytes, f64::from_be_bytes),
-            16 => decode(&bytes, |bytes| i16::from_be_bytes(bytes).into()),
-            32 => decode(&bytes, |bytes| i32::from_be_bytes(bytes).into()),
+    /// The sum of the zero points of the parameters of this name.
+    pub fn zero_point(&self, name: &str) -> f64 {
+        self.parameters.iter().filter(|parameter| parameter.ptype.trim() == name).map(|found| found.physical(0.0)).sum()
+    }
+
+    /// The parameters and the data of some groups of `file`, each one group after another and scaled.
+    pub fn read(&self, file: &FitsFile, groups: Range<usize>) -> Result<(Vec<f64>, Vec<f32>), FormatError> {
+        let group_bytes = (self.parameters.len() + self.data_length()) * (self.bitpix.unsigned_abs() / 8) as usize;
+        let bytes = file.primary().bytes(groups.start * group_bytes..groups.end * group_bytes)?;
+        Ok(match self.bitpix {
+            -32 => self.decode(&bytes, |bytes| f32::from_be_bytes(bytes).into()),
+            -64 => self.decode(&bytes, f64::from_be_bytes),
+            16 => self.decode(&bytes, |bytes| i16::from_be_bytes(bytes).into()),
+            32 => self.decode(&bytes, |bytes| i32::from_be_bytes(bytes).into()),
             other => return Err(file.primary().keyword_error("BITPIX", format!("{other} is not -64, -32, 16 or 32"))),
-        };
-        let [scale, zero] = self.scaling;
-        for group in numbers.chunks_exact_mut(self.width()) {
-            let (parameters, data) = group.split_at_mut(self.parameters.len());
-            parameters.iter_mut().zip(&self.parameters).for_each(|(x, parameter)| *x = parameter.physical(*x));
-            data.iter_mut().for_each(|x| *x = if Some(*x) == self.blank { f64::NAN } else { *x * scale + zero });
+        })
+    }
+
+    fn decode<const N: usize>(&self, bytes: &[u8], number: impl Fn([u8; N]) -> f64) -> (Vec<f64>, Vec<f32>) {
+        let ([scale, zero], stored) = (self.scaling, bytes.as_chunks().0);
+        let physical = |x: f64| if Some(x) == self.blank { f32::NAN } else { (x * scale + zero) as f32 };
+        let (mut parameters, mut data) = (Vec::new(), Vec::with_capacity(stored.len()));
+        for group in stored.chunks_exact(self.parameters.len() + self.data_length()) {
+            let (first, rest) = group.split_at(self.parameters.len());
+            parameters.extend(first.iter().zip(&self.parameters).map(|(&x, parameter)| parameter.physical(number(x))));
+            if self.scaling == [1.0, 0.0] && self.blank.is_none() {
+                data.extend(rest.iter().map(|&x| number(x) as f32));
+            } else {
+                data.extend(rest.iter().map(|&x| physical(number(x))));
+            }
         }
-        Ok(numbers)
+        (parameters, data)
     }
 }
 
@@ -67,14 +79,26 @@ impl FitsFile {
 
     /// The first extension of this name.
     pub(crate) fn extension(&self, name: &str) -> Option<Hdu<'_>> {
-        self.hdus().find(|unit| unit.header().text("EXTNAME") == Some(name))
+        self.versions(name).next().map(|(_, unit)| unit)
+    }
+
+    /// The extensions of this name, each after its `EXTVER`.
+    pub(crate) fn versions(&self, name: &str) -> impl Iterator<Item = (i64, Hdu<'_>)> {
+        self.hdus().filter_map(move |unit| {
+            let header = unit.header();
+            (header.text("EXTNAME") == Some(name)).then(|| (header.number("EXTVER").unwrap_or(1.0) as i64, unit))
+        })
     }
 
     /// The layout of the random groups, of which there is at least one.
     pub(crate) fn groups(&self) -> Result<Groups, FormatError> {
         let Some(HduInfo::RandomGroups { bitpix, naxes, pcount, gcount }) = self.hdus.first().map(|hdu| &hdu.info)
         else {
-            return Err(FormatError::invalid(&self.path, "the FITS file holds no random groups, so it is not UVFITS"));
+            let cause = match self.extension("AIPS UV") {
+                Some(_) => "the visibilities are in a table, as FITAB writes them: export them with FITTP",
+                None => "the FITS file holds no random groups, so it is not UVFITS",
+            };
+            return Err(FormatError::invalid(&self.path, cause));
         };
         let unit = self.primary();
         if *pcount > MAX_PARAMETERS {
@@ -105,6 +129,19 @@ impl Hdu<'_> {
     /// The column of strings of this name, without the spaces around each.
     pub(crate) fn named_texts(&self, name: &str) -> Result<Vec<String>, FormatError> {
         Ok(self.text_column(self.column_index(name)?)?.iter().map(|text| text.trim().into()).collect())
+    }
+
+    /// The first four bits or logical values in each row of the column of this name.
+    pub(crate) fn named_switches(&self, name: &str) -> Result<Vec<[bool; 4]>, FormatError> {
+        match self.stored_column(self.column_index(name)?)? {
+            BinaryColumnData::Logical(values) => Ok(values.as_chunks().0.to_vec()),
+            BinaryColumnData::Bit(rows) => Ok(rows
+                .iter()
+                .filter_map(|row| row.first())
+                .map(|byte| [7, 6, 5, 4].map(|bit| byte >> bit & 1 == 1))
+                .collect()),
+            _ => Err(self.column_error(name, "it holds neither bits nor logical values")),
+        }
     }
 
     /// An error about one column of a table.

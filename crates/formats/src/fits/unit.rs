@@ -88,9 +88,8 @@ impl Hdu<'_> {
         if !matches!(kind, Some(Byte | Double | Float | Int | Logical | Long | Short)) {
             return Err(self.data_error(format!("column {} is missing or does not hold real numbers", index + 1)));
         }
-        let (bytes, hdu) = self.part(0..self.hdu.data_len)?;
-        let stored = bintable::read_binary_column(&bytes, &hdu, index).map_err(|error| self.data_error(error))?;
-        let (scale, zero) = bintable::extract_column_scaling(&hdu.cards, index + 1);
+        let stored = self.stored_column(index)?;
+        let (scale, zero) = bintable::extract_column_scaling(&self.hdu.cards, index + 1);
         let null =
             self.header().number(&format!("TNULL{}", index + 1)).filter(|_| !matches!(kind, Some(Float | Double)));
         let physical = |value| if Some(value) == null { f64::NAN } else { zero + scale * value };
@@ -99,16 +98,24 @@ impl Hdu<'_> {
 
     /// A column of strings, counted from 0.
     pub fn text_column(&self, index: usize) -> Result<Vec<String>, FormatError> {
-        self.columns()?;
-        let (bytes, hdu) = self.part(0..self.hdu.data_len)?;
-        match bintable::read_binary_column(&bytes, &hdu, index).map_err(|error| self.data_error(error))? {
+        match self.stored_column(index)? {
             bintable::BinaryColumnData::Ascii(texts) => Ok(texts),
             _ => Err(self.data_error(format!("column {} does not hold text", index + 1))),
         }
     }
 
+    pub(super) fn stored_column(&self, index: usize) -> Result<bintable::BinaryColumnData, FormatError> {
+        self.columns()?;
+        let (bytes, hdu) = self.part(0..self.hdu.data_len)?;
+        bintable::read_binary_column(&bytes, &hdu, index).map_err(|error| self.data_error(error))
+    }
+
     /// Some bytes of the data, with the unit as it would be if they were the whole file.
-    pub(super) fn part(&self, range: Range<usize>) -> Result<(Vec<u8>, hdu::Hdu), FormatError> {
+    fn part(&self, range: Range<usize>) -> Result<(Vec<u8>, hdu::Hdu), FormatError> {
+        Ok((self.bytes(range.clone())?, hdu::Hdu { data_start: 0, data_len: range.len(), ..self.hdu.clone() }))
+    }
+
+    pub(super) fn bytes(&self, range: Range<usize>) -> Result<Vec<u8>, FormatError> {
         if range.end > self.hdu.data_len {
             return Err(self.data_error(format!("it has {} bytes, and no byte {}", self.hdu.data_len, range.end)));
         }
@@ -116,7 +123,7 @@ impl Hdu<'_> {
         let mut source = self.file.source.lock().unwrap_or_else(PoisonError::into_inner);
         (read_at(&mut **source, self.hdu.data_start + range.start, &mut bytes))
             .map_err(|error| FormatError::read(&self.file.path, error))?;
-        Ok((bytes, hdu::Hdu { data_start: 0, data_len: range.len(), ..self.hdu.clone() }))
+        Ok(bytes)
     }
 
     pub(super) fn check_size(&self, shape: &[usize]) -> Result<(), FormatError> {

@@ -32,9 +32,12 @@ pub fn write_image(
     write_file(path, |file| {
         let bitpix = if precision == Precision::Single { -32 } else { -64 };
         let mut writer = ImageWriter::primary(file, bitpix, &axes, &header.cards)?;
-        match precision {
-            Precision::Single => writer.write_iter(pixels.iter().map(|&pixel| pixel.into() as f32))?,
-            Precision::Double => writer.write_iter(pixels.iter().map(|&pixel| -> f64 { pixel.into() }))?,
+        for row in pixels.rows() {
+            let row = (0..row.len()).map(|column| -> f64 { row[column].into() });
+            match precision {
+                Precision::Single => writer.write_iter(row.map(|pixel| pixel as f32))?,
+                Precision::Double => writer.write_iter(row)?,
+            }
         }
         writer.finish().map(drop)
     })

@@ -104,7 +104,7 @@ impl Hdf5File {
         match opened {
             Ok((shape, dataset)) => Ok((dataset, shape.into_iter().map(|length| length as usize).collect())),
             Err(Hdf5Error::NotFound(_)) => Err(self.error(name, "it is missing")),
-            Err(error) => Err(self.error(name, format!("the file is truncated or damaged ({error})"))),
+            Err(error) => Err(self.error(name, unreadable(&error))),
         }
     }
 
@@ -146,8 +146,17 @@ impl Hdf5File {
             );
         }
         (dataset.datatype().and_then(|datatype| values(&datatype)))
-            .map_err(|error| self.error(name, format!("the file is truncated or damaged ({error})")))?
+            .map_err(|error| self.error(name, unreadable(&error)))?
             .ok_or_else(|| self.error(name, format!("it does not hold {expected}")))
+    }
+}
+
+fn unreadable(error: &Hdf5Error) -> String {
+    match error.to_string() {
+        cause if cause.contains("unsupported") => {
+            format!("it is damaged, or stored in a way that is not read; `h5repack -f GZIP=1` converts it ({cause})")
+        }
+        cause => format!("the file is truncated or damaged ({cause})"),
     }
 }
 

@@ -11,6 +11,7 @@ use crate::FormatError;
 
 /// The first index and the count along each axis.
 type Selection<'a> = (&'a [u64], &'a [u64]);
+type Values<T> = Result<Option<Vec<T>>, Hdf5Error>;
 
 impl Hdf5File {
     /// A dataset of strings, without the spaces around each.
@@ -26,56 +27,108 @@ impl Hdf5File {
 
     /// Some rows of floats or integers, one after another.
     pub(crate) fn float_rows(&self, name: &str, rows: Range<usize>) -> Result<Vec<f64>, FormatError> {
-        self.read_rows(name, rows, "real numbers", |dataset, datatype, (starts, counts)| {
-            Ok(match datatype {
-                DatatypeMessage::FloatingPoint { .. } => Some(dataset.read_numeric_slice_as(starts, counts)?),
-                DatatypeMessage::FixedPoint { .. } => {
-                    Some(dataset.read_numeric_slice_as::<i64>(starts, counts)?.iter().map(|&x| x as f64).collect())
-                }
-                _ => None,
-            })
-        })
+        let (dataset, starts, counts) = self.select(name, rows)?;
+        self.typed(name, f64::NAME, &dataset, |datatype| f64::read(&dataset, datatype, (&starts, &counts)))
     }
 
-    /// Some rows of pairs of floats or of 32-bit integers.
-    pub(crate) fn complex_rows(&self, name: &str, rows: Range<usize>) -> Result<Vec<Complex32>, FormatError> {
-        self.read_rows(name, rows, "little-endian complex numbers", |dataset, datatype, (starts, counts)| {
-            let narrow = || dataset.read_slice::<rust_hdf5::Complex32>(starts, counts).map(Vec::into_iter);
-            Ok(if is_pair_of(datatype, DatatypeMessage::f32_type()) {
-                Some(narrow()?.map(|z| Complex32::new(z.re, z.im)).collect())
-            } else if is_pair_of(datatype, DatatypeMessage::i32_type()) {
-                let integer = |part: f32| part.to_bits().cast_signed() as f32;
-                Some(narrow()?.map(|z| Complex32::new(integer(z.re), integer(z.im))).collect())
-            } else if is_pair_of(datatype, DatatypeMessage::f64_type()) {
-                let values = dataset.read_slice::<rust_hdf5::Complex64>(starts, counts)?;
-                Some(values.iter().map(|z| Complex32::new(z.re as f32, z.im as f32)).collect())
-            } else {
-                None
-            })
-        })
-    }
-
-    /// Some rows of booleans, or of any other bytes with 0 for false.
-    pub(crate) fn flag_rows(&self, name: &str, rows: Range<usize>) -> Result<Vec<bool>, FormatError> {
-        self.read_rows(name, rows, "booleans", |dataset, _, (starts, counts)| {
-            let read = || Ok(dataset.read_slice::<HBool>(starts, counts)?.into_iter().map(bool::from).collect());
-            (dataset.element_size() == 1).then(read).transpose()
-        })
-    }
-
-    fn read_rows<T>(
+    /// Some rows, one after another, at each of these indices along the last axis.
+    pub(crate) fn planes<T: Element>(
         &self,
         name: &str,
         rows: Range<usize>,
-        expected: &str,
-        values: impl Fn(&H5Dataset, &DatatypeMessage, Selection<'_>) -> Result<Option<Vec<T>>, Hdf5Error>,
-    ) -> Result<Vec<T>, FormatError> {
+        indices: &[usize],
+    ) -> Result<Vec<Vec<T>>, FormatError> {
+        let (dataset, mut starts, mut counts) = self.select(name, rows)?;
+        let read = |starts: &[u64], counts: &[u64]| {
+            self.typed(name, T::NAME, &dataset, |datatype| T::read(&dataset, datatype, (starts, counts)))
+        };
+        let last = counts.len() - 1;
+        // h5py's chunks mostly hold one index, and those of the others need not be unpacked.
+        if counts[last] == 1 || dataset.chunk_dims().is_some_and(|chunk| chunk.get(last) == Some(&1)) {
+            counts[last] = 1;
+            let plane = |&index: &usize| {
+                starts[last] = index as u64;
+                read(&starts, &counts)
+            };
+            return indices.iter().map(plane).collect();
+        }
+        let all = read(&starts, &counts)?;
+        let plane = |&index: &usize| all.chunks_exact(counts[last] as usize).map(|each| each[index]).collect();
+        Ok(indices.iter().map(plane).collect())
+    }
+
+    /// The dataset, and the first index and the count along each axis.
+    fn select(&self, name: &str, rows: Range<usize>) -> Result<(H5Dataset, Vec<u64>, Vec<u64>), FormatError> {
         let (dataset, shape) = self.dataset(name)?;
         if shape.first().is_none_or(|&length| length < rows.end) {
             return Err(self.error(name, format!("its shape {shape:?} has no row {}", rows.end)));
         }
         let (mut starts, mut counts) = (vec![0; shape.len()], shape.iter().map(|&n| n as u64).collect::<Vec<_>>());
         (starts[0], counts[0]) = (rows.start as u64, rows.len() as u64);
-        self.typed(name, expected, &dataset, |datatype| values(&dataset, datatype, (&starts, &counts)))
+        Ok((dataset, starts, counts))
+    }
+}
+
+/// What the elements of a dataset are read as.
+pub(crate) trait Element: Copy {
+    const NAME: &str;
+
+    /// `None` for a type that cannot be read as this one.
+    fn read(dataset: &H5Dataset, datatype: &DatatypeMessage, selection: Selection<'_>) -> Values<Self>;
+}
+
+/// From floats or integers.
+impl Element for f64 {
+    const NAME: &str = "real numbers";
+
+    fn read(dataset: &H5Dataset, datatype: &DatatypeMessage, (starts, counts): Selection<'_>) -> Values<Self> {
+        Ok(match datatype {
+            DatatypeMessage::FloatingPoint { .. } => Some(dataset.read_numeric_slice_as(starts, counts)?),
+            DatatypeMessage::FixedPoint { .. } => {
+                Some(dataset.read_numeric_slice_as::<i64>(starts, counts)?.into_iter().map(|x| x as f64).collect())
+            }
+            _ => None,
+        })
+    }
+}
+
+impl Element for f32 {
+    const NAME: &str = f64::NAME;
+
+    fn read(dataset: &H5Dataset, datatype: &DatatypeMessage, selection: Selection<'_>) -> Values<Self> {
+        if *datatype == DatatypeMessage::f32_type() {
+            return dataset.read_slice(selection.0, selection.1).map(Some);
+        }
+        Ok(f64::read(dataset, datatype, selection)?.map(|wide| wide.iter().map(|&x| x as f32).collect()))
+    }
+}
+
+/// From pairs of floats or of 32-bit integers.
+impl Element for Complex32 {
+    const NAME: &str = "little-endian complex numbers";
+
+    fn read(dataset: &H5Dataset, datatype: &DatatypeMessage, (starts, counts): Selection<'_>) -> Values<Self> {
+        let narrow = || dataset.read_slice::<rust_hdf5::Complex32>(starts, counts).map(Vec::into_iter);
+        Ok(if is_pair_of(datatype, DatatypeMessage::f32_type()) {
+            Some(narrow()?.map(|z| Self::new(z.re, z.im)).collect())
+        } else if is_pair_of(datatype, DatatypeMessage::i32_type()) {
+            let integer = |part: f32| part.to_bits().cast_signed() as f32;
+            Some(narrow()?.map(|z| Self::new(integer(z.re), integer(z.im))).collect())
+        } else if is_pair_of(datatype, DatatypeMessage::f64_type()) {
+            let values = dataset.read_slice::<rust_hdf5::Complex64>(starts, counts)?;
+            Some(values.iter().map(|z| Self::new(z.re as f32, z.im as f32)).collect())
+        } else {
+            None
+        })
+    }
+}
+
+/// From booleans, or from any other bytes with 0 for false.
+impl Element for bool {
+    const NAME: &str = "booleans";
+
+    fn read(dataset: &H5Dataset, _: &DatatypeMessage, (starts, counts): Selection<'_>) -> Values<Self> {
+        let read = || Ok(dataset.read_slice::<HBool>(starts, counts)?.into_iter().map(bool::from).collect());
+        (dataset.element_size() == 1).then(read).transpose()
     }
 }

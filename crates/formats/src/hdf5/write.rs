@@ -45,8 +45,9 @@ impl Hdf5Writer {
         values: ArrayViewD<f64>,
         attributes: &[(&str, Attribute)],
     ) -> Result<(), FormatError> {
-        let flat: Vec<f64> = values.iter().copied().collect();
-        self.dataset(name, values.shape(), &flat, attributes).map_err(failure(&self.path))
+        let values = values.as_standard_layout();
+        self.dataset(name, values.shape(), values.as_slice().expect("the layout is standard"), attributes)
+            .map_err(failure(&self.path))
     }
 
     /// Writes a dataset of complex numbers, as the compound `{r, i}` of h5py and PyTables.
@@ -56,8 +57,9 @@ impl Hdf5Writer {
         values: ArrayViewD<Complex64>,
         attributes: &[(&str, Attribute)],
     ) -> Result<(), FormatError> {
-        let flat: Vec<_> = values.iter().map(|z| rust_hdf5::Complex64 { re: z.re, im: z.im }).collect();
-        self.dataset(name, values.shape(), &flat, attributes).map_err(failure(&self.path))
+        let values = values.as_standard_layout().map(|z| rust_hdf5::Complex64 { re: z.re, im: z.im });
+        self.dataset(name, values.shape(), values.as_slice().expect("the layout is standard"), attributes)
+            .map_err(failure(&self.path))
     }
 
     /// Completes the file.

@@ -12,7 +12,7 @@ use spinflip_radio::visibility::{Block, Header, Row};
 use super::table::Table;
 use super::{DAY_S, UT1_KEYWORD};
 use crate::FormatError;
-use crate::visibility::{Correlation, Opened, Source, StokesI, common_diameter_m, common_width_hz};
+use crate::visibility::{Correlation, Hand, Opened, Source, StokesI, common_diameter_m, common_width_hz};
 
 /// In the order of casacore's codes, which start at 1.
 const CORRELATIONS: [Correlation; 12] = {
@@ -189,10 +189,18 @@ impl Source for Reader {
         } else {
             (main.arrays("WEIGHT", rows.clone(), correlations)?, 0)
         };
-        Ok(self.stokes.block(self.rows(rows)?, channels, |row, channel, correlation| {
-            let sample = channel * correlations + correlation;
-            let ((re, im), flagged) = (values[row][sample], row_flags[row] | flags[row][sample]);
-            (Complex32::new(re, im), if flagged { 0.0 } else { weights[row][channel * weight_stride + correlation] })
-        }))
+        let hand = |&correlation: &usize| {
+            let mut hand = Hand::with_capacity(rows.len() * channels);
+            for (((values, flags), weights), &row_flag) in values.iter().zip(&flags).zip(&weights).zip(&row_flags) {
+                let cells = values.chunks_exact(correlations).map(|cell| cell[correlation]);
+                hand.values.extend(cells.map(|(re, im)| Complex32::new(re, im)));
+                hand.weights.extend((0..channels).map(|channel| {
+                    let flagged = row_flag | flags[channel * correlations + correlation];
+                    if flagged { 0.0 } else { weights[channel * weight_stride + correlation] }
+                }));
+            }
+            hand
+        };
+        Ok(self.stokes.block(self.rows(rows.clone())?, self.stokes.hands().iter().map(hand).collect()))
     }
 }

@@ -4,6 +4,7 @@ use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::time::{MJD_ZERO_JD, Utc};
 use spinflip_radio::visibility::Row;
 
+use super::flags::Stamp;
 use crate::visibility::StationNumbers;
 
 /// Parameters that must be the same in every row, and what they choose.
@@ -15,6 +16,10 @@ struct Parameter(Vec<usize>);
 impl Parameter {
     fn value(&self, group: &[f64]) -> Option<f64> {
         self.0.iter().map(|&index| group[index]).reduce(|sum, part| sum + part)
+    }
+
+    fn required(&self, group: &[f64]) -> f64 {
+        self.value(group).unwrap_or(f64::NAN)
     }
 }
 
@@ -68,9 +73,17 @@ impl Parameters {
 
     /// The numbers of a row's source, frequency set-up and subarray.
     pub fn selection(&self, group: &[f64]) -> [f64; 3] {
-        let [source, setup, subarray] = self.selectors.each_ref().map(|parameter| parameter.value(group));
-        let packed = self.baseline.value(group).map(|baseline| 1.0 + (100.0 * baseline.fract()).round());
-        [source, setup, subarray.or(packed)].map(|number| number.unwrap_or(1.0))
+        let [source, setup, subarray] = &self.selectors;
+        let packed = || self.baseline.value(group).map(|baseline| 1.0 + (100.0 * baseline.fract()).round());
+        [source.value(group), setup.value(group), subarray.value(group).or_else(packed)].map(|n| n.unwrap_or(1.0))
+    }
+
+    pub fn stamp(&self, group: &[f64]) -> Stamp {
+        let antennas = match (self.antennas[0].value(group), self.antennas[1].value(group)) {
+            (Some(first), Some(second)) => [first, second],
+            _ => unpack(self.baseline.required(group).floor()),
+        };
+        Stamp { julian_date: self.date.required(group), antennas }
     }
 
     /// The row, which must have this `selection`.
@@ -80,17 +93,14 @@ impl Parameters {
             let what = SELECTORS[index].1;
             return Err(format!("its {what} is not that of the first row: split the file by {what}"));
         }
-        let required = |parameter: &Parameter| parameter.value(group).unwrap_or(f64::NAN);
-        let numbers = match self.antennas.each_ref().map(|parameter| parameter.value(group)) {
-            [Some(first), Some(second)] => [first, second],
-            _ => unpack(required(&self.baseline).floor()),
-        };
-        let mjd = required(&self.date) - MJD_ZERO_JD - self.ahead_of_utc_s / 86_400.0;
+        let (Stamp { julian_date, antennas }, [u, v, w]) = (self.stamp(group), &self.uvw);
+        let mjd = julian_date - MJD_ZERO_JD - self.ahead_of_utc_s / 86_400.0;
         Ok(Row {
             time: Utc::from_mjd(mjd).map_err(|error| error.to_string())?,
             integration_s: self.integration.value(group).unwrap_or(self.default_integration_s),
-            stations: stations.indices(numbers)?,
-            uvw_m: self.uvw.each_ref().map(|parameter| required(parameter) * SPEED_OF_LIGHT_M_S),
+            stations: stations.indices(antennas)?,
+            uvw_m: [u.required(group), v.required(group), w.required(group)]
+                .map(|seconds| seconds * SPEED_OF_LIGHT_M_S),
         })
     }
 }

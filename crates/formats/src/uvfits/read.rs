@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use num_complex::Complex32;
 use spinflip_radio::visibility::{Block, Header};
 
+use super::flags::{self, Flags};
 use super::parameters::Parameters;
 use super::tables;
 use crate::FormatError;
 use crate::fits::{FitsFile, Groups, Hdu};
-use crate::visibility::{Correlation, Opened, Source, StationNumbers, StokesI};
+use crate::visibility::{Correlation, Hand, Opened, Source, StationNumbers, StokesI};
+
+/// The numbers that are decoded at once: few enough to stay in the cache.
+const PIECE_NUMBERS: usize = 1 << 15;
 
 /// One axis of a group's data.
 #[derive(Clone, Copy)]
@@ -38,7 +42,8 @@ impl Axis {
             length: lengths[index],
             stride: lengths[..index].iter().product(),
             reference_value: number("CRVAL", 0.0),
-            reference_index: number("CRPIX", 1.0) - 1.0,
+            // The FITS standard's default is 0, and the memo fixes that of the other axes at 1.
+            reference_index: number("CRPIX", if kind == "FREQ" { 0.0 } else { 1.0 }) - 1.0,
             step: number("CDELT", 1.0),
         })
     }
@@ -55,7 +60,8 @@ struct Reader {
     parameters: Parameters,
     selection: [f64; 3],
     stations: StationNumbers,
-    /// Where each channel of each window starts in a group.
+    flags: Option<Flags>,
+    /// Where each channel of each window starts in a group's data.
     channel_starts: Vec<usize>,
     complex: Axis,
     stokes: Axis,
@@ -69,17 +75,15 @@ pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
     let axis = |kind| Axis::find(unit, &groups.axes, kind);
     let (complex, stokes, freq) = (axis("COMPLEX")?, axis("STOKES")?, axis("FREQ")?);
     let window = axis("IF").unwrap_or(Axis::ABSENT);
-    if complex.length < 2 || names.len() + complex.length * stokes.length * freq.length * window.length < groups.width()
-    {
+    if complex.length < 2 || complex.length * stokes.length * freq.length * window.length < groups.data_length() {
         let cause = "the COMPLEX axis needs two values or more, and only it, STOKES, FREQ and IF may have several";
         return Err(unit.keyword_error("NAXIS", cause));
     }
     let parameters = Parameters::new(&names, keywords.number("INTTIM").unwrap_or(0.0))
         .map_err(|cause| unit.keyword_error("PTYPE", cause))?;
-    let selection @ [source, setup, subarray] = parameters.selection(&groups.read(&file, 0..1)?);
+    let selection @ [source, setup, subarray] = parameters.selection(&groups.read(&file, 0..1)?.0);
 
-    let is_antennas = |table: &Hdu<'_>| table.header().text("EXTNAME") == Some("AIPS AN");
-    let own_antennas = file.hdus().filter(is_antennas).find(|table| table.header().number("EXTVER") == Some(subarray));
+    let own_antennas = file.versions("AIPS AN").find(|table| table.0 == subarray as i64).map(|table| table.1);
     let antennas = (own_antennas.or(file.extension("AIPS AN")))
         .ok_or_else(|| FormatError::invalid(path, "the file is truncated, or lacks its table of antennas (AIPS AN)"))?;
     let (layout, stations) = tables::layout(path, antennas, keywords.text("TELESCOP").unwrap_or_default())?;
@@ -103,25 +107,66 @@ pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
     let correlations = Correlation::all_from_aips(stokes.values())
         .map_err(|cause| FormatError::invalid_at(path, "STOKES axis", cause))?;
     let stokes_i = StokesI::new(path, &correlations)?.with_convention(keywords.text("POLCONV"));
-    let start = |index: usize| names.len() + index / freq.length * window.stride + index % freq.length * freq.stride;
-    let (channel_starts, rows, path) = ((0..header.freq_hz.len()).map(start).collect(), groups.count, path.into());
-    let reader =
-        Reader { path, file, groups, parameters, selection, stations, channel_starts, complex, stokes, stokes_i };
+    // As in AIPS, the last version holds; each starts as a copy of the one before.
+    let flags = file.versions("AIPS FG").max_by_key(|table| table.0).map(|(_, table)| {
+        let reference_date = flags::reference_date(groups.zero_point("DATE"), antennas)?;
+        Flags::read(table, selection, [window.length, freq.length], reference_date)
+    });
+    let start = |index: usize| index / freq.length * window.stride + index % freq.length * freq.stride;
+    let (channel_starts, rows) = ((0..header.freq_hz.len()).map(start).collect(), groups.count);
+    let (path, flags) = (path.into(), flags.transpose()?);
+    let reader = Reader {
+        path,
+        file,
+        groups,
+        parameters,
+        selection,
+        stations,
+        flags,
+        channel_starts,
+        complex,
+        stokes,
+        stokes_i,
+    };
     Ok(Opened { header, rows, correlations, source: Box::new(reader) })
+}
+
+impl Reader {
+    /// Appends one correlation of a group's data.
+    fn extend(&self, hand: &mut Hand, correlation: usize, data: &[f32]) {
+        let (data, stride) = (&data[correlation * self.stokes.stride..], self.complex.stride);
+        let starts = self.channel_starts.iter();
+        hand.values.extend(starts.clone().map(|&start| Complex32::new(data[start], data[start + stride])));
+        if self.complex.length > 2 {
+            hand.weights.extend(starts.map(|&start| data[start + 2 * stride]));
+        } else {
+            hand.weights.resize(hand.values.len(), 1.0);
+        }
+    }
 }
 
 impl Source for Reader {
     fn read(&mut self, range: Range<usize>) -> Result<Block, FormatError> {
-        let (numbers, width) = (self.groups.read(&self.file, range.clone())?, self.groups.width());
-        let row = |(index, group): (usize, &[f64])| {
-            (self.parameters.row(group, self.selection, &self.stations))
-                .map_err(|cause| FormatError::invalid_at(&self.path, format!("row {}", index + 1), cause))
-        };
-        let rows = range.zip(numbers.chunks_exact(width)).map(row).collect::<Result<_, _>>()?;
-        Ok(self.stokes_i.block(rows, self.channel_starts.len(), |row, channel, correlation| {
-            let start = row * width + self.channel_starts[channel] + correlation * self.stokes.stride;
-            let part = |index: usize| numbers[start + index * self.complex.stride] as f32;
-            (Complex32::new(part(0), part(1)), if self.complex.length > 2 { part(2) } else { 1.0 })
-        }))
+        let (indices, length) = (self.stokes_i.hands(), self.groups.data_length());
+        let mut hands: Vec<_> =
+            indices.iter().map(|_| Hand::with_capacity(range.len() * self.channel_starts.len())).collect();
+        let (mut rows, mut stamps) = (Vec::with_capacity(range.len()), Vec::new());
+        let at_once = PIECE_NUMBERS.div_ceil(length + self.groups.names().count());
+        for piece in range.clone().step_by(at_once).map(|start| start..range.end.min(start + at_once)) {
+            let (parameters, data) = self.groups.read(&self.file, piece.clone())?;
+            let groups = parameters.chunks_exact(parameters.len() / piece.len()).zip(data.chunks_exact(length));
+            for (index, (parameters, data)) in piece.zip(groups) {
+                let row = self.parameters.row(parameters, self.selection, &self.stations);
+                rows.push(
+                    row.map_err(|cause| FormatError::invalid_at(&self.path, format!("row {}", index + 1), cause))?,
+                );
+                stamps.extend(self.flags.as_ref().map(|_| self.parameters.stamp(parameters)));
+                hands.iter_mut().zip(indices).for_each(|(hand, &correlation)| self.extend(hand, correlation, data));
+            }
+        }
+        if let Some(flags) = &self.flags {
+            hands.iter_mut().zip(indices).for_each(|(hand, &index)| flags.apply(&stamps, index, &mut hand.weights));
+        }
+        Ok(self.stokes_i.block(rows, hands))
     }
 }

@@ -46,12 +46,16 @@ pub(super) fn ahead_of_utc_s(table: Hdu<'_>) -> Result<f64, FormatError> {
 
 /// The array's centre, and each station's offset from it along the Earth-centred axes.
 fn place(table: Hdu<'_>, positions_m: &[[f64; 3]]) -> Result<(Origin, Vec<[f64; 3]>), LayoutError> {
+    let keywords = table.header();
+    let y_sign = if keywords.text("XYZHAND") == Some("LEFT") { -1.0 } else { 1.0 };
+    let right_handed = |[x, y, z]: [f64; 3]| [x, y_sign * y, z];
+    let positions_m: Vec<_> = positions_m.iter().copied().map(right_handed).collect();
     let on_surface = |[x, y, z]: &&[f64; 3]| x.hypot(*y).hypot(*z) > EARTH_CENTRED_M;
     let absolute: Vec<&[f64; 3]> = positions_m.iter().filter(on_surface).collect();
     let Some(&&first) = absolute.first() else {
         // The offsets are in axes turned so that x lies in the local meridian.
-        let keywords = table.header();
-        let origin = Origin::from_ecef(["ARRAYX", "ARRAYY", "ARRAYZ"].map(|key| keywords.number(key).unwrap_or(0.0)))?;
+        let centre_m = ["ARRAYX", "ARRAYY", "ARRAYZ"].map(|key| keywords.number(key).unwrap_or(0.0));
+        let origin = Origin::from_ecef(right_handed(centre_m))?;
         let (sin, cos) = origin.site.longitude_deg().to_radians().sin_cos();
         return Ok((origin, positions_m.iter().map(|&[x, y, z]| [cos * x - sin * y, sin * x + cos * y, z]).collect()));
     };

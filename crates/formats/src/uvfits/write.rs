@@ -17,7 +17,6 @@ use crate::visibility::{Extent, Sink};
 const PARAMETERS: [&str; 13] =
     ["UU", "VV", "WW", "DATE", "DATE", "BASELINE", "ANTENNA1", "ANTENNA2", "SUBARRAY", "INTTIM", "UU", "VV", "WW"];
 const FIRST_DATE: usize = 3;
-const ROWS_AT_ONCE: usize = 256;
 /// The MJD after the latest leap second, 1 January 2017, and TAI − UTC in seconds since then.
 const LATEST_LEAP: (f64, f64) = (57_754.0, 37.0);
 
@@ -118,18 +117,19 @@ impl Writer {
 
 impl Sink for Writer {
     fn write(&mut self, block: &Block) -> Result<(), FormatError> {
-        let (values, weights, mut groups) = (block.values(), block.weights(), Vec::new());
-        for (index, row) in block.rows().iter().enumerate() {
-            groups.extend(self.parameters(row));
-            groups.extend(
-                values.row(index).iter().zip(weights.row(index)).flat_map(|(z, &weight)| [z.re, -z.im, weight]),
-            );
-            if (index + 1).is_multiple_of(ROWS_AT_ONCE) {
-                self.file.write(&groups)?;
-                groups.clear();
+        let (channels, values, weights) = (self.header.freq_hz.len(), block.values(), block.weights());
+        let values = values.to_slice().expect("blocks are in standard layout").chunks_exact(channels);
+        let weights = weights.to_slice().expect("blocks are in standard layout").chunks_exact(channels);
+        let mut group = vec![0.0; PARAMETERS.len() + 3 * channels];
+        for ((row, values), weights) in block.rows().iter().zip(values).zip(weights) {
+            let (parameters, data) = group.split_at_mut(PARAMETERS.len());
+            parameters.copy_from_slice(&self.parameters(row));
+            for ((sample, z), &weight) in data.as_chunks_mut().0.iter_mut().zip(values).zip(weights) {
+                *sample = [z.re, -z.im, weight];
             }
+            self.file.write(&group)?;
         }
-        self.file.write(&groups)
+        Ok(())
     }
 
     fn finish(self: Box<Self>) -> Result<(), FormatError> {

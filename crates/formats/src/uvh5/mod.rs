@@ -1,5 +1,6 @@
 //! UVH5, the HDF5 format of pyuvdata.
 
+mod exposure;
 mod header;
 mod read;
 mod write;

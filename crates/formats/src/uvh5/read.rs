@@ -6,11 +6,12 @@ use std::path::Path;
 use spinflip_radio::time::{MJD_ZERO_JD, Utc};
 use spinflip_radio::visibility::{Block, Row};
 
+use super::exposure::Exposure;
 use super::header::Items;
 use super::{FLAGS, VALUES, WEIGHTS, in_header};
 use crate::FormatError;
 use crate::hdf5::Hdf5File;
-use crate::visibility::{Correlation, Opened, Source, StationNumbers, StokesI};
+use crate::visibility::{Correlation, Hand, Opened, Source, StationNumbers, StokesI};
 
 const FIELDS: &str = "phase_center_id_array";
 
@@ -22,7 +23,7 @@ struct Reader {
     /// Early files have one integration time for all their rows.
     integration_s: Option<f64>,
     channels: usize,
-    correlations: usize,
+    exposure: Exposure,
     stokes_i: StokesI,
 }
 
@@ -56,7 +57,7 @@ pub(crate) fn open(path: &Path) -> Result<Opened, FormatError> {
         field,
         integration_s: if one_integration { items.numbers("integration_time")?.pop() } else { None },
         channels,
-        correlations: correlations.len(),
+        exposure: Exposure::default(),
         stokes_i: StokesI::new(path, &correlations)?.with_convention(items.text("pol_convention").as_deref()),
         file,
     };
@@ -109,11 +110,18 @@ impl Reader {
 
 impl Source for Reader {
     fn read(&mut self, range: Range<usize>) -> Result<Block, FormatError> {
-        let (rows, values) = (self.rows(range.clone())?, self.file.complex_rows(VALUES, range.clone())?);
-        let (flags, weights) = (self.file.flag_rows(FLAGS, range.clone())?, self.file.float_rows(WEIGHTS, range)?);
-        Ok(self.stokes_i.block(rows, self.channels, |row, channel, correlation| {
-            let index = (row * self.channels + channel) * self.correlations + correlation;
-            (values[index], if flags[index] { 0.0 } else { weights[index] as f32 })
-        }))
+        let (rows, file, indices) = (self.rows(range.clone())?, &self.file, self.stokes_i.hands());
+        let flags: Vec<Vec<bool>> = file.planes(FLAGS, range.clone(), indices)?;
+        let (values, weights) = (file.planes(VALUES, range.clone(), indices)?, file.planes(WEIGHTS, range, indices)?);
+        let exposures: Vec<f32> = rows.iter().map(|row| self.exposure.weight(row)).collect();
+        let hand = |((values, mut weights), flags): ((_, Vec<f32>), Vec<bool>)| {
+            weights.iter_mut().zip(flags).for_each(|(weight, flagged)| *weight = if flagged { 0.0 } else { *weight });
+            let rows = weights.chunks_exact_mut(self.channels).zip(&exposures);
+            for (weights, exposure) in rows.filter(|(_, exposure)| **exposure != 1.0) {
+                weights.iter_mut().for_each(|weight| *weight *= exposure);
+            }
+            Hand { values, weights }
+        };
+        Ok(self.stokes_i.block(rows, values.into_iter().zip(weights).zip(flags).map(hand).collect()))
     }
 }

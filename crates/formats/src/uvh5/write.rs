@@ -1,5 +1,6 @@
-//! Writing UVH5 1.2, with Stokes I as its one polarisation and the weights as `nsamples`.
+//! Writing UVH5 1.2, with Stokes I as its one polarisation.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::f64::consts::FRAC_PI_2;
 use std::path::Path;
@@ -9,6 +10,7 @@ use spinflip_radio::layout::Layout;
 use spinflip_radio::time::MJD_ZERO_JD;
 use spinflip_radio::visibility::{Block, Header, Row, UvwFrame};
 
+use super::exposure::Exposure;
 use super::{FLAGS, VALUES, WEIGHTS, in_header};
 use crate::FormatError;
 use crate::hdf5::{Complex32, HBool, Hdf5Writer, Rows};
@@ -45,6 +47,7 @@ pub(crate) struct Writer {
     values: Rows,
     flags: Rows,
     weights: Rows,
+    exposure: Exposure,
     /// By the bits of each Julian date.
     frames: HashMap<u64, UvwFrame>,
     /// `[first station][second station]`.
@@ -77,6 +80,7 @@ impl Writer {
             values: file.rows::<Complex32>(VALUES, &samples)?,
             flags: file.rows::<HBool>(FLAGS, &samples)?,
             weights: file.rows::<f32>(WEIGHTS, &samples)?,
+            exposure: Exposure::default(),
             frames: HashMap::new(),
             has_baseline: vec![vec![false; stations]; stations],
             file,
@@ -106,7 +110,14 @@ impl Sink for Writer {
         let weights = block.weights().to_slice().expect("blocks are in standard layout");
         self.values.append(&values.iter().map(|z| Complex32 { re: z.re, im: z.im }).collect::<Vec<_>>())?;
         self.flags.append(&weights.iter().map(|&weight| HBool::from(weight == 0.0)).collect::<Vec<_>>())?;
-        self.weights.append(weights)
+        let mut counts = Cow::from(weights);
+        for (index, row) in block.rows().iter().enumerate() {
+            let (exposure, channels) = (self.exposure.weight(row), self.header.freq_hz.len());
+            if exposure != 1.0 {
+                counts.to_mut()[index * channels..][..channels].iter_mut().for_each(|count| *count /= exposure);
+            }
+        }
+        self.weights.append(&counts)
     }
 
     fn finish(self: Box<Self>) -> Result<(), FormatError> {

@@ -10,7 +10,7 @@ pub(crate) use read::{Opened, Source, common_width_hz, is_j2000};
 pub use read::{VisibilityReader, is_measurement_set, is_visibility_file};
 pub(crate) use stations::{StationNumbers, common_diameter_m};
 pub use stokes::Correlation;
-pub(crate) use stokes::StokesI;
+pub(crate) use stokes::{Hand, StokesI};
 pub(crate) use write::Sink;
 pub use write::{Extent, Format, VisibilityWriter};
 

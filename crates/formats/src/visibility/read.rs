@@ -62,6 +62,8 @@ pub struct VisibilityReader {
     file: Opened,
     reversed: bool,
     next_row: usize,
+    /// The block that opening the file has read.
+    first: Option<Block>,
 }
 
 impl VisibilityReader {
@@ -76,9 +78,10 @@ impl VisibilityReader {
             ("UVFITS", true, uvfits::open(path)?)
         };
         check(&file).map_err(|cause| FormatError::invalid(path, cause))?;
-        let mut reader = Self { path: path.into(), format_name, file, reversed: false, next_row: 0 };
+        let mut reader = Self { path: path.into(), format_name, file, reversed: false, next_row: 0, first: None };
         let first = reader.stored_block()?;
         reader.reversed = direction::is_reversed(reader.header(), first.rows()).unwrap_or(usually_reversed);
+        reader.first = Some(first);
         Ok(reader)
     }
 
@@ -124,7 +127,8 @@ impl Iterator for VisibilityReader {
     type Item = Result<Block, FormatError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let block = (self.next_row < self.file.rows).then(|| self.stored_block())?;
+        let block =
+            (self.next_row < self.file.rows).then(|| self.first.take().map_or_else(|| self.stored_block(), Ok))?;
         self.next_row = block.as_ref().map_or(self.file.rows, |block| self.next_row + block.rows().len());
         Some(if self.reversed { block.map(direction::reverse) } else { block })
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use ndarray::{Array2, Zip};
+use ndarray::Array2;
 use num_complex::Complex32;
 use spinflip_radio::visibility::{Block, Row};
 
@@ -51,11 +51,23 @@ impl fmt::Display for Correlation {
     }
 }
 
+/// One correlation's samples, row after row. A weight is not positive if its sample is flagged.
+pub(crate) struct Hand {
+    pub values: Vec<Complex32>,
+    pub weights: Vec<f32>,
+}
+
+impl Hand {
+    pub fn with_capacity(samples: usize) -> Self {
+        Self { values: Vec::with_capacity(samples), weights: Vec::with_capacity(samples) }
+    }
+}
+
 /// Which of a file's correlations make Stokes I.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct StokesI {
-    first: usize,
-    second: Option<usize>,
+    /// One or two indices.
+    hands: Vec<usize>,
     /// Whether they are products of feeds, and not Stokes I already.
     from_feeds: bool,
     scale: f32,
@@ -66,13 +78,13 @@ impl StokesI {
     pub fn new(path: &Path, correlations: &[Correlation]) -> Result<Self, FormatError> {
         use Correlation::{I, LL, RR, XX, YY};
         let find = |wanted| correlations.iter().position(|&found| found == wanted);
-        let pair = [[XX, YY], [RR, LL]].into_iter().find_map(|[a, b]| Some((find(a)?, Some(find(b)?))));
-        let alone = |wanted| find(wanted).map(|index| (index, None));
-        let Some((first, second)) = alone(I).or(pair).or([XX, YY, RR, LL].into_iter().find_map(alone)) else {
+        let pair = [[XX, YY], [RR, LL]].into_iter().find_map(|[a, b]| Some(vec![find(a)?, find(b)?]));
+        let alone = |wanted| find(wanted).map(|index| vec![index]);
+        let Some(hands) = alone(I).or(pair).or([XX, YY, RR, LL].into_iter().find_map(alone)) else {
             let cause = format!("Stokes I needs I, XX, YY, RR or LL, and the file holds only {correlations:?}");
             return Err(FormatError::invalid(path, cause));
         };
-        Ok(Self { first, second, from_feeds: correlations[first] != I, scale: 1.0 })
+        Ok(Self { from_feeds: correlations[hands[0]] != I, hands, scale: 1.0 })
     }
 
     /// Follows pyuvdata's `pol_convention`, where `sum` means that I = XX + YY.
@@ -81,26 +93,28 @@ impl StokesI {
         Self { scale: if summed { 2.0 } else { 1.0 }, ..self }
     }
 
-    /// `sample` takes a row of the block, a channel and a correlation's index, and gives the value and its weight,
-    /// which is not positive if it is flagged. One flagged hand flags the pair, since the other alone holds Stokes Q or V.
-    pub fn block(
-        self,
-        rows: Vec<Row>,
-        channels: usize,
-        sample: impl Fn(usize, usize, usize) -> (Complex32, f32),
-    ) -> Block {
-        let shape = (rows.len(), channels);
-        let (mut values, mut weights) = (Array2::zeros(shape), Array2::zeros(shape));
-        Zip::indexed(&mut values).and(&mut weights).for_each(|(row, channel), value, weight| {
-            let (mut mean, mut inverse_variance) = sample(row, channel, self.first);
-            if let Some(second) = self.second {
-                let (other, other_weight) = sample(row, channel, second);
-                let good = inverse_variance > 0.0 && other_weight > 0.0;
-                mean = 0.5 * (mean + other);
-                inverse_variance = if good { 4.0 / (inverse_variance.recip() + other_weight.recip()) } else { 0.0 };
+    /// The indices of the correlations that [`block`](Self::block) needs.
+    pub fn hands(&self) -> &[usize] {
+        &self.hands
+    }
+
+    /// One flagged hand flags the pair, since the other alone holds Stokes Q or V.
+    pub fn block(&self, rows: Vec<Row>, mut hands: Vec<Hand>) -> Block {
+        let Hand { mut values, mut weights } = hands.swap_remove(0);
+        if let Some(second) = hands.first() {
+            values.iter_mut().zip(&second.values).for_each(|(value, other)| *value = 0.5 * (*value + other));
+            for (weight, &other) in weights.iter_mut().zip(&second.weights) {
+                let joint = 4.0 / (weight.recip() + other.recip());
+                *weight = if (*weight > 0.0) & (other > 0.0) { joint } else { 0.0 };
             }
-            (*value, *weight) = (self.scale * mean, inverse_variance / self.scale.powi(2));
-        });
-        Block::new(rows, values, weights)
+        }
+        if self.scale != 1.0 {
+            values.iter_mut().for_each(|value| *value *= self.scale);
+            weights.iter_mut().for_each(|weight| *weight /= self.scale.powi(2));
+        }
+        let shape = (rows.len(), values.len() / rows.len());
+        let whole = "each row has every channel";
+        let values = Array2::from_shape_vec(shape, values).expect(whole);
+        Block::new(rows, values, Array2::from_shape_vec(shape, weights).expect(whole))
     }
 }

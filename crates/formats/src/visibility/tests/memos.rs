@@ -98,3 +98,26 @@ fn uvh5_may_have_an_axis_of_windows_and_needs_utc_and_ascii() {
     write_early_uvh5(&path, "IAT").unwrap();
     assert!(read(&path).unwrap_err().to_string().contains("timesys"));
 }
+
+#[test]
+fn a_uvh5_weight_is_nsamples_times_the_integration_time() {
+    let header = header(3, 2);
+    let (mut rows, values, _) = observe(&header, &[[0, 1], [0, 2], [1, 2]]).into_parts();
+    rows.iter_mut().zip([10.0, 40.0, 5.0]).for_each(|(row, seconds)| row.integration_s = seconds);
+    let block = Block::new(rows, values, ndarray::array![[1.0, 2.0], [4.0, 8.0], [0.5, 0.0]]);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, written(Format::Uvh5, &header, &block)).unwrap();
+    let counts = hdf5::Hdf5File::open(file.path()).unwrap().floats("/Data/nsamples").unwrap();
+    assert_eq!(counts.as_slice().unwrap(), [1.0, 2.0, 1.0, 2.0, 1.0, 0.0]);
+    assert_same(&read(file.path()).unwrap().1[0], &block);
+}
+
+#[test]
+fn left_handed_uvfits_positions_are_mirrored() {
+    let header = header(3, 1);
+    let right = written(Format::Uvfits, &header, &observe(&header, &[[0, 1]]));
+    let left = read_bytes(&replaced(right, "'RIGHT", "'LEFT ")).unwrap().0.layout;
+    assert!((left.origin.site.longitude_deg() + header.layout.origin.site.longitude_deg()).abs() < 1e-9);
+    let ([east, north, _], mirrored) = (header.layout.stations[2].enu_m, left.stations[2].enu_m);
+    assert!((mirrored[0] + east).hypot(mirrored[1] - north) < 1e-6);
+}

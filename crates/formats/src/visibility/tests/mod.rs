@@ -1,5 +1,6 @@
 //! Files that are written here and read back.
 
+mod flag_table;
 mod memos;
 mod peer;
 
@@ -173,7 +174,8 @@ fn stokes_i_comes_from_any_parallel_hands() {
     let row = observe(&header(2, 1), &[[0, 1]]).rows().to_vec();
     let form = |correlations: &[Correlation], convention, weights: [f32; 4]| {
         let stokes_i = StokesI::new(Path::new("file"), correlations).unwrap().with_convention(convention);
-        let block = stokes_i.block(row.clone(), 1, |_, _, index| ([1.0, 2.0, 4.0, 8.0][index].into(), weights[index]));
+        let hand = |&i: &usize| Hand { values: vec![[1.0, 2.0, 4.0, 8.0][i].into()], weights: vec![weights[i]] };
+        let block = stokes_i.block(row.clone(), stokes_i.hands().iter().map(hand).collect());
         (block.values()[[0, 0]].re, block.weights()[[0, 0]])
     };
     assert_eq!(form(&[XX, XY, YX, YY], None, [1.0, 0.0, 0.0, 4.0]), (4.5, 3.2));
