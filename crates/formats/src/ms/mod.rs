@@ -2,6 +2,7 @@
 
 mod draft;
 mod read;
+mod screen;
 mod subtables;
 mod table;
 mod write;
@@ -14,5 +15,7 @@ const DAY_S: f64 = 86_400.0;
 /// A keyword of ours in the main table.
 const UT1_KEYWORD: &str = "UT1_MINUS_UTC_S";
 
+#[cfg(test)]
+mod damaged;
 #[cfg(test)]
 mod tests;

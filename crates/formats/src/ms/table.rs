@@ -8,7 +8,10 @@ use std::path::{Path, PathBuf};
 use casacure::ColumnDesc;
 use casacure::record::{ArrayData, ArrayValue, RecordValue};
 
+use super::screen;
 use crate::FormatError;
+
+pub(super) const PANICKED: &str = "its files are damaged";
 
 /// What a cell or a keyword can hold. Arrays are flat, with casacore's first axis fastest.
 pub(super) trait Cell: Sized {
@@ -53,19 +56,26 @@ array_cells!(Bool: bool, Int: i32, UInt: u32, Float: f32, Double: f64, Complex: 
 pub(super) struct Table {
     inner: casacure::Table,
     path: PathBuf,
+    /// The size of its files.
+    bytes: u64,
 }
 
 impl Table {
     /// Opens a table without locking it or writing to it.
     pub fn open(path: &Path) -> Result<Self, FormatError> {
-        let inner = guarded(|| casacure::Table::open(path, true)).map_err(|cause| {
-            if cause.contains("RefTable") {
+        let refusal = |cause: String| {
+            if cause.contains("RefTable") || cause.contains("ConcatTable") {
                 FormatError::invalid(path, "only refers to the rows of another table; make a deep copy of it")
             } else {
                 FormatError::invalid(path, format!("is not a readable casacore table: {cause}"))
             }
-        })?;
-        Ok(Self { inner, path: path.into() })
+        };
+        let bytes = guarded(|| screen::table(path)).map_err(refusal)?;
+        let inner = guarded(|| casacure::Table::open(path, true)).map_err(refusal)?;
+        if inner.nrows() / 8 > bytes {
+            return Err(refusal(format!("{bytes} bytes cannot hold {} rows", inner.nrows())));
+        }
+        Ok(Self { inner, path: path.into(), bytes })
     }
 
     pub fn subtable(&self, name: &str) -> Result<Self, FormatError> {
@@ -90,6 +100,15 @@ impl Table {
         if rows.end > self.rows() {
             return Err(self.error(column, format!("has no row {}", rows.end - 1)));
         }
+        let (manager, _) = self.inner.column_manager(index);
+        // The library would read the first column's part of each tile.
+        if self.inner.tsm_files.iter().any(|(number, file)| *number == manager && file.header.data_types.len() > 1) {
+            return Err(
+                self.error(column, "shares its tiles with other columns; copy the set with DP3 or CASA's split")
+            );
+        }
+        guarded(|| screen::cells(&self.inner, index, rows.clone(), self.bytes))
+            .map_err(|cause| self.error(column, format!("is damaged ({cause})")))?;
         let values = guarded(|| self.inner.getcol(index, rows.start as u64, rows.len() as u64))
             .map_err(|cause| self.error(column, cause))?;
         let cells = values.into_iter().map(T::from_value).collect::<Option<Vec<T>>>();
@@ -101,6 +120,10 @@ impl Table {
     where
         Vec<T>: Cell,
     {
+        // A wrong shape would otherwise cost its memory for every row.
+        if rows.len() > 1 {
+            self.arrays(column, rows.start..rows.start + 1, length)?;
+        }
         let cells: Vec<Vec<T>> = self.column(column, rows.clone())?;
         match rows.zip(&cells).find(|(_, cell)| cell.len() != length) {
             Some((row, cell)) => Err(self.error(column, format!("row {row} has {} values, not {length}", cell.len()))),
@@ -155,7 +178,7 @@ impl Table {
     }
 }
 
-/// The library trusts some of the offsets in a file, and panics if they are wrong.
+/// The library panics at some faults in a file, and the screen may not know them all.
 fn guarded<T, E: Display>(read: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(read)).map_err(|_| "its files are damaged")?.map_err(|error| error.to_string())
+    catch_unwind(AssertUnwindSafe(read)).map_err(|_| PANICKED)?.map_err(|error| error.to_string())
 }

@@ -54,7 +54,7 @@ fn write(path: &Path, header: &Header, block: &Block, missing_rows: usize) -> Re
     writer.finish()
 }
 
-fn read(path: &Path) -> Result<(Header, Block), FormatError> {
+pub(super) fn read(path: &Path) -> Result<(Header, Block), FormatError> {
     let reader = VisibilityReader::open(path)?;
     let header = reader.header().clone();
     let (mut rows, mut values, mut weights) = (Vec::new(), Vec::new(), Vec::new());
@@ -69,7 +69,7 @@ fn read(path: &Path) -> Result<(Header, Block), FormatError> {
     Ok((header, Block::new(rows, values.unwrap(), weights.unwrap())))
 }
 
-fn small() -> (TempDir, PathBuf) {
+pub(super) fn small() -> (TempDir, PathBuf) {
     let (folder, (header, block)) = (tempfile::tempdir().unwrap(), observation(2, 3));
     let path = folder.path().join("small.ms");
     write(&path, &header, &block, 0).unwrap();
@@ -162,12 +162,17 @@ fn shared(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(name)
 }
 
-fn read_archive(name: &str) -> (Header, Block) {
+pub(super) fn unpack(name: &str) -> (TempDir, PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let tar = Command::new("tar").arg("-xzf").arg(shared(name)).arg("-C").arg(folder.path()).output().unwrap();
     assert!(tar.status.success());
     let mut entries = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());
-    read(&entries.find(|path| path.is_dir()).unwrap()).unwrap()
+    let set = entries.find(|path| path.is_dir()).unwrap();
+    (folder, set)
+}
+
+fn read_archive(name: &str) -> (Header, Block) {
+    read(&unpack(name).1).unwrap()
 }
 
 #[test]
