@@ -12,11 +12,16 @@ use super::attributes::Attributes;
 use super::{BEAM_KEY, FORMAT, FORMAT_KEY};
 use crate::FormatError;
 use crate::hdf5::{Attribute, Hdf5File};
+use crate::recognise::has_signature;
 
 const DATA: &str = "/ft_cube/data";
 
 /// Reads a cube with the cells that it stores, which are usually both Hermitian twins.
 pub fn read_cube(path: &Path) -> Result<Cube, FormatError> {
+    if path.is_dir() || has_signature(path, b"SIMPLE  ") {
+        let cause = "expected a cube's HDF5 file, such as cube.h5; `spinflip cube` makes one from FITS images";
+        return Err(FormatError::invalid(path, cause));
+    }
     let file = Hdf5File::open(path)?;
     if !file.has_group("/ft_cube") {
         let cause = if file.has_group("/alm_cube") {

@@ -28,19 +28,10 @@ pub(super) fn astrometry(hdu: Hdu, header: &Header) -> Result<Astrometry, Format
         let cause = format!("the axes are `{}` and `{}`; expected such as RA---SIN and DEC--SIN", types[0], types[1]);
         return Err(hdu.keyword_error("CTYPE1", cause));
     };
-    let (frame, equinox) =
-        (header.text("RADESYS").unwrap_or_default(), header.number("EQUINOX").or(header.number("EPOCH")));
-    if frame != "ICRS" && (frame.starts_with("FK4") || equinox.is_some_and(|year| year != 2000.0 && year != 0.0)) {
-        return Err(hdu.keyword_error("EQUINOX", "the coordinates must be J2000 or ICRS; regrid the image"));
+    if !is_j2000(header) {
+        return Err(hdu.keyword_error("RADESYS or EQUINOX", "the coordinates must be J2000 or ICRS; regrid the image"));
     }
-    let unit_rad = |axis: usize| match header.text(&format!("CUNIT{axis}")).unwrap_or_default().to_lowercase().as_str()
-    {
-        "" | "deg" | "degree" | "degrees" => Ok(1f64.to_radians()),
-        "arcmin" => Ok(1f64.to_radians() / 60.0),
-        "arcsec" => Ok(1f64.to_radians() / 3600.0),
-        "rad" => Ok(1.0),
-        other => Err(hdu.keyword_error(&format!("CUNIT{axis}"), format!("`{other}` is not a unit of angle"))),
-    };
+    let unit_rad = |axis: usize| unit_rad(hdu, header, axis);
     let value = |stem: &str, axis: usize| hdu.require_number(&format!("{stem}{axis}"));
     let reference =
         RaDec { ra_rad: value("CRVAL", ra)? * unit_rad(ra)?, dec_rad: value("CRVAL", dec)? * unit_rad(dec)? };
@@ -73,8 +64,27 @@ pub(super) fn astrometry(hdu: Hdu, header: &Header) -> Result<Astrometry, Format
     })
 }
 
+pub(super) fn unit_rad(hdu: Hdu, header: &Header, axis: usize) -> Result<f64, FormatError> {
+    match header.text(&format!("CUNIT{axis}")).unwrap_or_default().to_lowercase().as_str() {
+        "" | "deg" | "degree" | "degrees" => Ok(1f64.to_radians()),
+        "arcmin" => Ok(1f64.to_radians() / 60.0),
+        "arcsec" => Ok(1f64.to_radians() / 3600.0),
+        "rad" => Ok(1.0),
+        other => Err(hdu.keyword_error(&format!("CUNIT{axis}"), format!("`{other}` is not a unit of angle"))),
+    }
+}
+
+/// Older writers spell the frame's keyword `RADECSYS`, and the equinox as a text such as `B1950`.
+fn is_j2000(header: &Header) -> bool {
+    let frame = header.text("RADESYS").or(header.text("RADECSYS")).unwrap_or_default().to_uppercase();
+    let written = |keyword| header.text(keyword)?.trim_start_matches(['B', 'J']).parse().ok();
+    let equinox = ["EQUINOX", "EPOCH"].into_iter().find_map(|keyword| header.number(keyword).or(written(keyword)));
+    frame == "ICRS"
+        || matches!(frame.as_str(), "" | "FK5" | "J2000") && equinox.is_none_or(|year| year == 2000.0 || year == 0.0)
+}
+
 /// The steps of the first two axes for one column and one row: from `CD`, or `CDELT` with `PC` or `CROTA2`.
-fn linear_part(hdu: Hdu, header: &Header) -> Result<[[f64; 2]; 2], FormatError> {
+pub(super) fn linear_part(hdu: Hdu, header: &Header) -> Result<[[f64; 2]; 2], FormatError> {
     let matrix = |stem: &str, diagonal: f64| {
         let entry = |i: usize, j: usize| matrix_entry(header, stem, i, j);
         let is_given = [1, 2].iter().any(|&i| entry(i, 1).or(entry(i, 2)).is_some());

@@ -79,18 +79,17 @@ pub(super) fn frequencies(
     if count > 1 && NONLINEAR.iter().any(|code| kind.ends_with(code)) {
         return Err(unit.keyword_error(&key("CTYPE"), format!("the channels of `{kind}` are not evenly spaced")));
     }
-    let (value, step) = (unit.require_number(&key("CRVAL"))?, world_step(unit, header, axis, axis)?);
-    let reference = header.number(&key("CRPIX")).unwrap_or(1.0);
+    let (value, step) = (unit.require_number(&key("CRVAL"))?, world_step(unit, header, axis)?);
+    // The standard's default puts `CRVAL` one step before the first plane.
+    let reference = header.number(&key("CRPIX")).unwrap_or(0.0);
     Ok(((1..=count).map(|plane| hz * (value + step * (plane as f64 - reference))).collect(), hz * step.abs()))
 }
 
-/// The change along a world axis for one step along a pixel axis: `CDELT` times `PC`, or else `CD`.
-pub(super) fn world_step(unit: Hdu, header: &Header, world: usize, pixel: usize) -> Result<f64, FormatError> {
-    let entry = |stem: &str| matrix_entry(header, stem, world, pixel);
-    match (entry("PC"), entry("CD")) {
-        (None, Some(step)) => Ok(step),
-        (None, None) if world != pixel => Ok(0.0),
-        (factor, _) => Ok(factor.unwrap_or(1.0) * unit.require_number(&format!("CDELT{world}"))?),
+/// The change along an axis for one pixel: `CDELT` times `PC`, or else `CD`.
+fn world_step(unit: Hdu, header: &Header, axis: usize) -> Result<f64, FormatError> {
+    match ["PC", "CD"].map(|stem| matrix_entry(header, stem, axis, axis)) {
+        [None, Some(step)] => Ok(step),
+        [factor, _] => Ok(factor.unwrap_or(1.0) * unit.require_number(&format!("CDELT{axis}"))?),
     }
 }
 

@@ -7,6 +7,7 @@ use ndarray::{Array2, Array3, s};
 use spinflip_radio::beam::{Beam, BeamMap};
 use spinflip_radio::image::{Image, Unit};
 
+use super::astrometry::unit_rad;
 use super::planes::Planes;
 use crate::FormatError;
 
@@ -22,6 +23,7 @@ pub struct ImageFile {
     /// From the file's unit to that of `common`.
     scale: f64,
     side: usize,
+    weighting: Option<String>,
 }
 
 impl ImageFile {
@@ -49,22 +51,32 @@ impl ImageFile {
             return Err(hdu.keyword_error("CRPIX1", cause));
         }
         let positive = |keyword: &str| header.number(keyword).filter(|value| *value > 0.0);
+        let centre_deg = |axis: usize| {
+            let value = header.number(&format!("CRVAL{axis}")).unwrap_or(0.0);
+            unit_rad(hdu, &header, axis).map(|unit_rad| value * (unit_rad / 1f64.to_radians()))
+        };
         let common = Image {
             pixels: Array2::default((0, 0)),
             unit,
             pixel_rad: planes.pixel_rad,
-            ra_deg: header.number("CRVAL1").unwrap_or(0.0),
-            dec_deg: header.number("CRVAL2").unwrap_or(0.0),
+            ra_deg: centre_deg(1)?,
+            dec_deg: centre_deg(2)?,
             freq_hz: planes.freq_hz[0],
             channel_width_hz: planes.channel_width_hz,
             visibility_count: ["WSCENVIS", "WSCNVIS", "WEIGHT"].into_iter().find_map(positive),
         };
-        Ok(Self { planes, common, scale, side })
+        let weighting = header.text("WSCWEIGH").map(String::from);
+        Ok(Self { planes, common, scale, side, weighting })
     }
 
     /// The centre of each channel; there is at least one.
     pub fn freq_hz(&self) -> &[f64] {
         &self.planes.freq_hz
+    }
+
+    /// The name of the imaging weights, such as `natural`, if the header gives it as WSClean does.
+    pub fn weighting(&self) -> Option<&str> {
+        self.weighting.as_deref()
     }
 
     /// One channel's image.

@@ -32,8 +32,9 @@ fn an_oblong_mirrored_cube_with_stokes_before_frequency_is_put_in_order() {
     // One pixel east and two north of the reference pixel, in the last channel; the second Stokes plane is a decoy.
     pixels[[2, 0, 5, 5]] = 4.0;
     pixels[[2, 1, 3, 4]] = 9.0;
+    // With no CRPIX4, CRVAL4 is one channel before the first.
     let numbers =
-        [("CDELT1", 0.1), ("CDELT2", 0.1), ("CRPIX1", 5.0), ("CRPIX2", 4.0), ("CRVAL4", 140.0), ("CDELT4", 0.5)];
+        [("CDELT1", 0.1), ("CDELT2", 0.1), ("CRPIX1", 5.0), ("CRPIX2", 4.0), ("CRVAL4", 139.5), ("CDELT4", 0.5)];
     let texts = [("CTYPE3", "STOKES"), ("CTYPE4", "FREQ"), ("CUNIT4", "MHz"), ("BUNIT", "mK")];
     let header = numbers.iter().fold(Header::new(), |header, (key, value)| header.with_number(key, *value));
     let header = texts.iter().fold(header, |header, (key, value)| header.with_text(key, value));
@@ -67,11 +68,20 @@ fn steps_come_from_pc_or_cd_and_other_geometries_are_refused() {
         let image = read(&[(x, -0.25), (y, 0.25), (z, 1e5)], &[]).unwrap().remove(1);
         assert_eq!((image.pixel_rad, image.freq_hz, image.pixels[[0, 3]]), (0.25_f64.to_radians(), 1.001e8, 3.0));
     }
-    for keyword in ["CROTA2", "PC1_2", "CD2_1"] {
-        assert!(read(&[(keyword, 0.5)], &[]).unwrap_err().contains("rotated"));
+    for cards in [&[("CROTA2", 0.5)][..], &[("PC1_2", 0.5)], &[("CD1_1", 1.0), ("CD2_1", 0.5), ("CD2_2", 1.0)]] {
+        assert!(read(cards, &[]).unwrap_err().contains("rotated"));
     }
-    for card in [("CTYPE1", "DEC--SIN"), ("CUNIT2", "arcsec"), ("CTYPE3", "FREQ-LOG")] {
+    let others = [("CTYPE1", "GLON-SIN"), ("CTYPE1", "RA---CAR"), ("RADESYS", "FK4"), ("RADESYS", "GAPPT")];
+    for card in [("CTYPE1", "DEC--SIN"), ("CUNIT2", "furlong"), ("CTYPE3", "FREQ-LOG")].into_iter().chain(others) {
         assert!(read(&[], &[card]).unwrap_err().contains(card.0));
     }
+    assert!(read(&[], &[("RADESYS", ""), ("EQUINOX", "B1950")]).unwrap_err().contains("J2000"));
+    assert!(read(&[("LONPOLE", 90.0)], &[]).unwrap_err().contains("rotated"));
+    assert!(read(&[("PV2_2", 2.0)], &[]).unwrap_err().contains("slanted"));
+    // At the corner, TAN is 0.004 of a 1° pixel from SIN, and 0.4 of a 10° one.
+    let tangent = |step: f64| read(&[("CDELT1", -step), ("CDELT2", step)], &[("CTYPE1", "RA---TAN")]);
+    assert!(tangent(1.0).is_ok() && tangent(10.0).unwrap_err().contains("TAN"));
+    let in_arcmin = read(&[], &[("CUNIT1", "arcmin"), ("CUNIT2", "arcmin")]).unwrap().remove(0);
+    assert!((in_arcmin.dec_deg + 0.5).abs() + (in_arcmin.pixel_rad.to_degrees() - 1.0 / 60.0).abs() < 1e-12);
     assert!(read(&[], &[("CTYPE3", "FREQ-LSR")]).is_ok());
 }

@@ -23,6 +23,8 @@ pub(super) fn expand(paths: &mut Vec<PathBuf>) -> Result<()> {
 pub(super) struct ImageSet {
     images: Vec<Transformed>,
     psfs: Vec<Transformed>,
+    /// The PSFs' imaging weights, if they are not natural.
+    weighting: Option<String>,
 }
 
 impl ImageSet {
@@ -41,7 +43,9 @@ impl ImageSet {
         };
         let read =
             |paths: &[PathBuf]| paths.par_iter().map(read_file).collect::<Result<Vec<_>>>().map(|all| all.concat());
-        Ok(Self { images: read(images)?, psfs: read(psfs)? })
+        let first_psf = psfs.first().map(|path| ImageFile::open(path)).transpose()?;
+        let weighting = first_psf.as_ref().and_then(ImageFile::weighting).map(str::to_lowercase);
+        Ok(Self { images: read(images)?, psfs: read(psfs)?, weighting: weighting.filter(|name| name != "natural") })
     }
 
     /// The half plane of one band.
@@ -53,6 +57,12 @@ impl ImageSet {
             return Err(Error::bad_input(format!("no image lies in {band} MHz")));
         }
         let assembled = settings.assemble(&images, &psfs)?;
+        if let Some(name) = &self.weighting {
+            report.warn(format!(
+                "the images' weighting is {name}, so the cube's weights do not follow its noise; image with \
+                 WSClean's `-weight natural` or spinflip's `--weight natural`"
+            ));
+        }
         assembled.notes.into_iter().for_each(|note| report.warn(note));
         Ok(assembled.cube)
     }
