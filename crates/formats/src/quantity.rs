@@ -21,6 +21,9 @@ pub(crate) const ANGLE: Units = &[
     ("hours", 15.0),
 ];
 
+/// What stands in brackets after the name of an angle, and is no unit.
+const ANGLE_REMARKS: [&str; 6] = ["J2000", "ICRS", "h:m:s", "d:m:s", "hh:mm:ss", "dd:mm:ss"];
+
 /// A column, and the size of its unit where the heading states one.
 #[derive(Clone, Copy)]
 pub(crate) struct Found {
@@ -59,6 +62,9 @@ impl<'a> Headings<'a> {
     pub fn scale(self, column: usize, units: Units) -> Result<Option<f64>, FormatError> {
         let heading = &self.columns[column];
         let Some(unit) = heading.unit().filter(|unit| !unit.is_empty() && !units.is_empty()) else { return Ok(None) };
+        if units == ANGLE && ANGLE_REMARKS.iter().any(|remark| Column::new(unit).is_called(remark)) {
+            return Ok(None);
+        }
         let known = units.iter().find(|(name, _)| unit.eq_ignore_ascii_case(name));
         known.map(|&(_, scale)| Some(scale)).ok_or_else(|| {
             let names: Vec<_> = units.iter().map(|(name, _)| *name).collect();

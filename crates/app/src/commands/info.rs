@@ -54,10 +54,13 @@ pub fn describe(path: &Path) -> Result<Description> {
     }
     let table = Table::read(path)?;
     let names = table.header().map(|header| header.iter().map(|column| column.label()).collect::<Vec<_>>());
+    let has_frequencies = names.iter().flatten().any(|name| name.to_lowercase().starts_with("freq"));
+    let refusal = has_frequencies.then(|| spinflip_formats::spectra::read_spectra(path).err()).flatten();
     Ok(Description::new("table")
         .with("rows", table.row_count())
         .with("columns", table.column_count())
-        .with("names", names))
+        .with("names", names)
+        .with("not_spectra_because", refusal.map(|error| error.to_string())))
 }
 
 /// Prints the description.

@@ -3,7 +3,7 @@
 use spinflip_radio::source::{Catalogue, Source};
 
 use super::sheet::Sheet;
-use super::{NO_SHAPELETS, add, spectra};
+use super::{NO_SHAPELETS, add, angles, spectra};
 use crate::FormatError;
 use crate::quantity::{ANGLE, Headings};
 
@@ -35,7 +35,7 @@ pub(super) fn read(sheet: &dyn Sheet) -> Result<Catalogue, FormatError> {
     let (Some(ra), Some(dec)) = (headings.find(RA, ANGLE)?, headings.find(DEC, ANGLE)?) else {
         return Err(headings.missing("columns `ra_deg` and `dec_deg`, or `RAJ2000` and `DEJ2000`"));
     };
-    let (ra_deg, dec_deg) = (sheet.scaled(ra, 1.0)?, sheet.scaled(dec, 1.0)?);
+    let (ra_deg, dec_deg) = (angles::column_deg(sheet, ra, 15.0)?, angles::column_deg(sheet, dec, 1.0)?);
     if ra_deg.is_empty() {
         return Err(FormatError::invalid(headings.path, "the table has no rows"));
     }

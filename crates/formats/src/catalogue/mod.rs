@@ -1,6 +1,7 @@
 //! Catalogues of point and Gaussian sources: OSKAR text, CSV, FITS tables, VOTables, and the source lists of
 //! hyperdrive and WSClean.
 
+mod angles;
 mod columns;
 mod hyperdrive;
 mod oskar;

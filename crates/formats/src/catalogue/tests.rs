@@ -43,6 +43,25 @@ fn assert_source(source: &Source, freq_hz: f64, expected: &[f64]) {
 }
 
 #[test]
+fn positions_may_be_sexagesimal() {
+    let table = |headings: &str, position: &str| read_text(&format!("{headings};S_200;alpha\n{position};2;-0,8\n"));
+    for (headings, position) in [
+        ("RA (J2000);Dec (J2000)", "01:00:00,0;-00:30:00"),
+        ("RA [h:m:s];Dec [d:m:s]", "01 00 00;−00 30 00"),
+        ("RA;Dec", "01h 00m 00s;-0°30′00″"),
+        ("ra_deg;dec_deg", "15:00:00;-0d30m00s"),
+    ] {
+        assert_source(&table(headings, position).unwrap().sources[0], 2e8, &[15.0, -0.5, 2.0]);
+    }
+    for separator in ["\t", ",", "|"] {
+        let text = "RAJ2000;DEJ2000;S_200;alpha\n01 00 00.0;-00 30 00;2;-0.8\n".replace(';', separator);
+        assert_source(&read_text(&text).unwrap().sources[0], 2e8, &[15.0, -0.5, 2.0]);
+    }
+    let mixed = table("RA;Dec", "01:00:00;-00:30:00;2;-0,8\n15,5;-00:30:00").unwrap_err().to_string();
+    assert!(mixed.contains("line 3: expected an angle such as `01:00:00`, found `15,5`"), "{mixed}");
+}
+
+#[test]
 fn a_round_gaussian_is_the_same_in_every_format() {
     let texts = [
         "15 -0.5 2 0 0 0 2e8 -0.8 0 6480 6480 0\n",

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use spinflip_radio::source::{Catalogue, Source, Spectrum};
 
+use super::angles::angle_deg;
 use super::{add, at_line, not_a_number};
 use crate::FormatError;
 use crate::table::records::{Records, strip_comments};
@@ -109,24 +110,4 @@ impl Row<'_> {
             other => Err(format!("expected true or false for `LogarithmicSI`, found `{}`", shorten(other))),
         }
     }
-}
-
-/// Reads `12:30:45.6`, `12h30m45.6s`, `-30.15.20.5`, `-30d15m20.5s`, `1.5deg` or `0.1rad`.
-fn angle_deg(text: &str, colon_unit_deg: f64) -> Option<f64> {
-    for (unit, size_deg) in [("deg", 1.0), ("rad", 1f64.to_degrees())] {
-        if let Some(number) = text.strip_suffix(unit) {
-            return Some(number.trim().parse::<f64>().ok()? * size_deg);
-        }
-    }
-    let (marks, unit_deg): (&[char], _) = match text.chars().find(|c| ":hd.".contains(*c))? {
-        ':' => (&[':'], colon_unit_deg),
-        'h' => (&['h', 'm'], 15.0),
-        'd' => (&['d', 'm'], 1.0),
-        _ => (&['.'], 1.0),
-    };
-    let parts = text.trim_end_matches('s').splitn(3, marks).map(|part| part.parse().ok());
-    let [whole, minutes, seconds] = parts.collect::<Option<Vec<f64>>>()?[..] else { return None };
-    let in_range = [minutes, seconds].iter().all(|part| (0.0..=60.0).contains(part));
-    // The sign is that of the first part, even if it is -00.
-    in_range.then(|| (whole.abs() + minutes / 60.0 + seconds / 3600.0).copysign(whole) * unit_deg)
 }

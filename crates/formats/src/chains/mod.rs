@@ -1,7 +1,5 @@
 //! Chains as the text files that anesthetic and GetDist open.
 
-use std::fmt::Write;
-
 use spinflip_samplers::{NestedRun, Posterior, Prior};
 
 /// PolyChord's birth contour for a draw from the whole prior. anesthetic drops any point whose ln L is this low.
@@ -100,8 +98,8 @@ fn above_prior_birth(ln_l: f64) -> f64 {
 /// Numbers are written with the fewest digits that read back exactly: anesthetic matches births to deaths by value.
 fn push_row(text: &mut String, first: &[f64], second: &[f64]) {
     for (column, value) in first.iter().chain(second).enumerate() {
-        let gap = if column == 0 { "" } else { " " };
-        write!(text, "{gap}{value:e}").expect("writing to a string cannot fail");
+        text.push_str(if column == 0 { "" } else { " " });
+        text.push_str(zmij::Buffer::new().format(*value));
     }
     text.push('\n');
 }

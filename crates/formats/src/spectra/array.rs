@@ -24,11 +24,11 @@ pub(super) fn read_spectra(path: &Path, lent: Option<&Grid>) -> Result<Spectra, 
     let values = npy::read(path)?;
     let Some(grid) = bare_grid(path, values.shape(), lent)? else { return list(path, &values)?.into_spectra() };
     let values = with_axes::<Ix2>(path, values)?;
-    match Some(companion(path, "weight")).filter(|weights| weights.exists()) {
-        Some(weights) => Spectra::weighted(grid, values, with_axes::<Ix2>(&weights, npy::read(&weights)?)?),
-        None => Spectra::new(grid, values),
-    }
-    .map_err(|error| FormatError::invalid(path, error))
+    let weights = match Some(companion(path, "weight")).filter(|weights| weights.exists()) {
+        Some(weights) => with_axes::<Ix2>(&weights, npy::read(&weights)?)?,
+        None => ndarray::Array2::ones(values.dim()),
+    };
+    super::listing::spectra(path, grid, values, weights)
 }
 
 pub(super) fn read_template(path: &Path, lent: Option<&Grid>) -> Result<Template, FormatError> {

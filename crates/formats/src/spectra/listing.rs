@@ -13,6 +13,9 @@ const MAX_SPARSENESS: usize = 20;
 /// Frequencies this close are one channel, rounded differently.
 const SAME_CHANNEL_MHZ: f64 = 1e-6;
 
+/// No sky is colder than the CMB.
+const COLDEST_SKY_K: f64 = 2.7;
+
 /// One listed cell. A flagged one has weight 0.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
@@ -72,7 +75,7 @@ impl<'a> Listing<'a> {
             })
         };
         let (values, weights) = (field(|entry| entry.value_k), field(|entry| entry.weight));
-        Spectra::weighted(grid, values, weights).map_err(|error| FormatError::invalid(self.path, error))
+        spectra(self.path, grid, values, weights)
     }
 
     pub fn into_template(self) -> Result<Template, FormatError> {
@@ -153,6 +156,23 @@ impl<'a> Listing<'a> {
         };
         self.error(entry, format!("duplicate cell: {cell} is also on {} {}{hint}", self.place, earlier.line))
     }
+}
+
+/// Flags the cells that hold a stand-in for no data, such as 0 or -999: the lowest value, if it is a whole number that
+/// is not positive, among temperatures that are otherwise those of a sky.
+pub(super) fn spectra(
+    path: &Path,
+    grid: Grid,
+    values_k: Array2<f64>,
+    mut weights: Array2<f64>,
+) -> Result<Spectra, FormatError> {
+    let used = || values_k.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0).map(|(&value, _)| value);
+    let lowest = used().fold(f64::INFINITY, f64::min);
+    let next = used().filter(|&value| value != lowest).fold(f64::INFINITY, f64::min);
+    if lowest <= 0.0 && lowest.fract() == 0.0 && next.is_finite() && next > COLDEST_SKY_K {
+        weights.iter_mut().zip(&values_k).filter(|(_, value)| **value == lowest).for_each(|(weight, _)| *weight = 0.0);
+    }
+    Spectra::weighted(grid, values_k, weights).map_err(|error| FormatError::invalid(path, error))
 }
 
 /// The sorted values, without those that lie within `tolerance` above one that is kept.

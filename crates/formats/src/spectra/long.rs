@@ -44,10 +44,14 @@ pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
     Ok(listing)
 }
 
+pub(super) fn has_values(table: &Table) -> bool {
+    value_columns(table).is_ok()
+}
+
 /// Whether the header names a frequency and a temperature.
 pub(super) fn names_its_columns(table: &Table) -> bool {
     let has = |quantity: Quantity| !matches!(quantity.find(table, &[]), Ok(None));
-    table.header().is_some() && (value_columns(table).is_ok() || has(FREQUENCY) && has(TEMPERATURE))
+    table.header().is_some() && (has_values(table) || has(FREQUENCY) && has(TEMPERATURE))
 }
 
 /// A temperature, or `None` for an empty cell. NaN is refused: it is as often a fault upstream as a flag.

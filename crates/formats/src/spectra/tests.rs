@@ -44,8 +44,34 @@ fn layouts_and_units_give_the_same_spectra() {
         "time_min\\freq_khz,50000,51000\n0,1,2\n15,3,4\n",
         "freq_mhz\\time_min,0,15\n50,1,3\n51,2,4\n",
         "freq_mhz,0 min,15 min\n50,1,3\n51,2,4\n",
+        "freq_mhz,t = 0 min,t = 15 min\n50,1,3\n51,2,4\n",
+        "time_min,f=50 MHz,f=51 MHz\n0,1,2\n15,3,4\n",
     ] {
         assert_eq!(read(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn labelled_columns_are_read_as_times_or_refused_as_none() {
+    let expected = read("lst_h,50,51\n23.5,1,2\n0,3,4\n");
+    for headings in ["LST 23:30,LST 00:00", "lst_23.5,lst_0", "LST=352.5 deg,LST=0 deg"] {
+        assert_eq!(read(&format!("Frequency (MHz),{headings}\n50,1,3\n51,2,4\n")), expected);
+    }
+    refused("Freq,Scan 1,Scan 2\n50,1,3\n51,2,4\n", "heading `Scan 1`: it is no time");
+    refused("Freq,1 h,2 h,3 h,Average\n50,1,2,3,2\n51,2,3,4,3\n", "heading `Average`: it is no time");
+    refused("time_min,50,51,52,Mean\n0,1,2,3,2\n15,2,3,4,3\n", "`Mean` is not a frequency");
+}
+
+#[test]
+fn a_stand_in_for_no_data_is_flagged_but_a_residual_is_kept() {
+    let weights = |values: [f64; 3]| {
+        read(&format!("50 {}\n51 {}\n52 {}\n", values[0], values[1], values[2])).weights().to_owned()
+    };
+    for blank in [0.0, -999.0] {
+        assert_eq!(weights([4000.0, blank, 3000.0]), array![[1.0, 0.0, 1.0]]);
+    }
+    for residuals in [[0.1, 0.0, 0.2], [-0.5, 0.0, 9.0], [0.0; 3], [9.0, -0.5, 8.0]] {
+        assert_eq!(weights(residuals).sum(), 3.0);
     }
 }
 

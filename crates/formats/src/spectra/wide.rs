@@ -2,7 +2,7 @@
 
 use super::heading::{ELAPSED, FREQUENCY, TEMPERATURE, convert};
 use super::listing::{Entry, Listing};
-use super::long::temperature;
+use super::long::{has_values, temperature};
 use super::times::{self, Spelling, TIME_HEADINGS, Time, Times};
 use crate::FormatError;
 use crate::table::{Column, Table};
@@ -12,7 +12,15 @@ fn first_value_column(table: &Table) -> Option<usize> {
     let header = table.header()?;
     let named =
         header.iter().rposition(|heading| !heading.label().starts_with(|c: char| c.is_ascii_digit() || c == '-'));
-    Some(named.map_or(0, |column| column + 1)).filter(|&first| first < header.len())
+    Some(named.map_or(0, |column| column + 1)).filter(|&first| first < header.len()).or_else(|| {
+        // Headings such as `LST 22:00` start with a name, and a stray column may follow the numbered ones.
+        let is_numbered = |heading: &Column| heading.label().contains(|c: char| c.is_ascii_digit());
+        let mostly_numbered = 2 * header.iter().filter(|heading| is_numbered(heading)).count() > header.len();
+        header
+            .iter()
+            .position(is_numbered)
+            .filter(|_| mostly_numbered && corner_is_an_axis(table) && !has_values(table))
+    })
 }
 
 pub(super) fn is_wide(table: &Table) -> bool {
@@ -21,8 +29,12 @@ pub(super) fn is_wide(table: &Table) -> bool {
 
 /// Whether the table is wide, and its corner names time or frequency.
 pub(super) fn names_an_axis(table: &Table) -> bool {
+    is_wide(table) && corner_is_an_axis(table)
+}
+
+fn corner_is_an_axis(table: &Table) -> bool {
     let corner = table.header().and_then(|header| header[0].label().split(['\\', '/']).next());
-    is_wide(table) && corner.is_some_and(|down| FREQUENCY.read(down).is_some() || Spelling::of(down).is_some())
+    corner.is_some_and(|down| FREQUENCY.read(down).is_some() || Spelling::of(down).is_some())
 }
 
 pub(super) fn list(table: &Table) -> Result<Listing<'_>, FormatError> {
@@ -92,24 +104,45 @@ fn number_and_unit(heading: &Column) -> Option<(f64, &str)> {
     Some((digits.trim_end_matches([' ', '_']).parse().ok()?, &heading.name()[digits.len()..]))
 }
 
+/// The name that starts a heading such as `LST 22:00` or `f = 50 MHz`, and the rest.
+fn name_and_value(heading: &Column) -> (&str, Column) {
+    let (name, value) =
+        heading.label().split_at(heading.label().find(|c: char| c.is_ascii_digit() || c == '-').unwrap_or(0));
+    (name.trim_end_matches([' ', ':', '=', '_']), Column::new(value))
+}
+
 fn heading_frequency(table: &Table, heading: &Column, corner_factor: Option<f64>) -> Result<f64, FormatError> {
-    let freq_mhz = number_and_unit(heading).and_then(|(number, unit)| {
+    let (name, value) = name_and_value(heading);
+    let freq_mhz = number_and_unit(&value).and_then(|(number, unit)| {
+        let corner_factor = if name.is_empty() { corner_factor } else { FREQUENCY.read(name)?.or(corner_factor) };
         Some(convert(number, if unit.is_empty() { corner_factor.unwrap_or(1.0) } else { FREQUENCY.factor(unit)? }))
     });
     freq_mhz.ok_or_else(|| {
-        FormatError::invalid(table.path(), format!("the heading `{}` is not a frequency", heading.label()))
+        FormatError::invalid(
+            table.path(),
+            format!("the heading `{}` is not a frequency, such as `50 MHz`", heading.label()),
+        )
     })
 }
 
 fn heading_times(table: &Table, headings: &[Column], across: &str) -> Result<Times, FormatError> {
     let read = |heading: &Column| -> Result<Time, String> {
-        let (number, unit) = number_and_unit(heading).unzip();
-        let own = unit.and_then(|unit| ELAPSED.factor(unit)).map(Spelling::Elapsed);
+        let (name, value) = name_and_value(heading);
+        let (number, unit) = number_and_unit(&value).unzip();
+        let own = match name {
+            "" => unit.and_then(|unit| ELAPSED.factor(unit)).map(Spelling::Elapsed),
+            _ => Spelling::of(&format!("{name} {}", unit.unwrap_or_default())),
+        };
+        if !name.is_empty() && own.is_none() || !value.label().contains(|c: char| c.is_ascii_digit()) {
+            return Err("it is no time, such as `15 min`, `LST 22:00` or `2016-09-06T22:09`; a wide table needs one \
+                        above each spectrum, and holds no other column"
+                .into());
+        }
         match Spelling::of(across).or(own) {
             None if number.is_some() => {
                 Err(format!("it has no unit; put one in the corner, as in `freq_mhz\\time_min` ({TIME_HEADINGS})"))
             }
-            spelling => spelling.unwrap_or(Spelling::Text).read(heading.label(), number),
+            spelling => spelling.unwrap_or(Spelling::Text).read(value.label(), number),
         }
     };
     let times = headings.iter().map(|heading| {

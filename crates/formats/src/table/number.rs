@@ -22,18 +22,19 @@ impl DecimalMarks {
 
     /// A point is trusted unless the table uses decimal commas alone, and a comma only then.
     pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
-        let (mut points, mut commas) = (false, false);
+        let mut commas = false;
         for cell in cells {
             let proves = |mark| {
                 cell.rfind(['.', ',']).is_some_and(|at| cell[at..].starts_with(mark))
                     && cell.matches(mark).count() == 1
                     && matches!(read(cell, Self { point: false, comma: false }), Reading::Number(_))
             };
-            points = points || proves('.');
+            if proves('.') {
+                return Self { point: true, comma: false };
+            }
             commas = commas || proves(',');
         }
-        let comma = commas && !points;
-        Self { point: !comma, comma }
+        Self { point: !commas, comma: commas }
     }
 }
 

@@ -112,7 +112,30 @@ pub(super) fn find_separator(body: &str) -> u8 {
         // The later half is past any title.
         let cells = (records.len() / 2..records.len()).flat_map(|record| records.cells(record));
         let telling = cells.filter(|cell| cell.bytes().any(|b| b.is_ascii_digit() || b",;|".contains(&b)));
-        telling.map(|cell| if is_number(cell) { 1 } else { -1 }).sum::<i64>()
+        let has_tabs = separator == b'\t' && records.len() > 0 && records.width(records.len() - 1) > 1;
+        let worth = |cell: &str| match cell {
+            _ if is_number(cell) => 1,
+            // Splitting at white space frees its three parts too, if tabs stand around it.
+            _ if is_spaced_angle(cell) => 3 * i64::from(has_tabs),
+            _ if is_marked_angle(cell) => 0,
+            _ => -1,
+        };
+        telling.map(worth).sum::<i64>()
     };
     SEPARATORS.into_iter().rev().max_by_key(score).expect("there are separators")
+}
+
+/// Such as `01:05:00,5` or `-30° 05′ 00″`.
+fn is_marked_angle(cell: &str) -> bool {
+    cell.contains([':', 'm', '°']) && cell.chars().all(|c| c.is_ascii_digit() || " +-−.,:hmsd°'′″".contains(c))
+}
+
+/// Such as `-30 05 00.5`, as VizieR writes positions.
+fn is_spaced_angle(cell: &str) -> bool {
+    let parts: Vec<&str> = cell.splitn(4, ' ').collect();
+    let starts_with_two_digits = |part: &str| part.bytes().take_while(u8::is_ascii_digit).count() == 2;
+    parts.len() == 3
+        && parts.iter().all(|part| is_number(part))
+        && parts[1].len() == 2
+        && starts_with_two_digits(parts[2])
 }

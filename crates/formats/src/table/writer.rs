@@ -33,19 +33,6 @@ impl From<String> for Cell {
     }
 }
 
-impl Cell {
-    fn into_field(self) -> String {
-        match self {
-            Self::Number(value) if value.is_nan() => String::new(),
-            Self::Number(value) if value == 0.0 || (1e-4..1e16).contains(&value.abs()) => value.to_string(),
-            Self::Number(value) => format!("{value:e}"),
-            // A spreadsheet takes these first characters for the start of a formula.
-            Self::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => format!("'{text}"),
-            Self::Text(text) => text,
-        }
-    }
-}
-
 /// Builds a CSV file in memory.
 #[derive(Debug)]
 pub struct TableWriter(csv::Writer<Vec<u8>>);
@@ -69,7 +56,21 @@ impl TableWriter {
 
     /// Adds a row.
     pub fn row(&mut self, cells: impl IntoIterator<Item = impl Into<Cell>>) {
-        self.0.write_record(cells.into_iter().map(|cell| cell.into().into_field())).expect("memory can be written");
+        cells.into_iter().for_each(|cell| self.cell(cell.into()));
+        self.0.write_record(None::<&str>).expect("memory can be written");
+    }
+
+    fn cell(&mut self, cell: Cell) {
+        let written = match cell {
+            Cell::Number(value) if value.is_nan() => self.0.write_field(""),
+            Cell::Number(value) => self.0.write_field(zmij::Buffer::new().format(value).trim_end_matches(".0")),
+            // A spreadsheet takes these first characters for the start of a formula.
+            Cell::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+                self.0.write_field(format!("'{text}"))
+            }
+            Cell::Text(text) => self.0.write_field(text),
+        };
+        written.expect("memory can be written");
     }
 
     /// The finished file.
