@@ -41,13 +41,14 @@ impl Deposit {
         }
     }
 
-    /// δ on a grid of `shape`. `sheet` gives a plane of particles from its index and that of the plane that moves it.
-    pub(super) fn overdensity(self, shape: [usize; 3], sheet: &(dyn Fn(usize, usize) -> Sheet + Sync)) -> Vec<f32> {
+    /// δ on a grid of `shape`. `fill` sets a plane of particles from its index and that of the plane that moves it.
+    pub(super) fn overdensity(self, shape: [usize; 3], fill: &(dyn Fn(usize, usize, &mut Sheet) + Sync)) -> Vec<f32> {
         let ([nx, ny, nz], [sites_x, sites_y, sites_z]) = (shape, shape.map(|cells| self.lattice(cells)));
         let particle_mass = MEAN_MASS / self.refinement().pow(3) as f32;
         let totals: Vec<_> = (0..nx).into_par_iter().map(|_| Mutex::new(vec![0_i64; ny * nz])).collect();
-        sites_x.par_iter().enumerate().with_max_len(1).for_each(|(x, &site)| {
-            let (first, slab) = sheet(x, site.mover).slab(shape, site, &sites_y, &sites_z);
+        sites_x.iter().enumerate().par_bridge().for_each_init(Sheet::default, |sheet, (x, &site)| {
+            fill(x, site.mover, sheet);
+            let (first, slab) = sheet.slab(shape, site, &sites_y, &sites_z);
             for (plane, masses) in (first..).zip(slab.chunks(ny * nz)) {
                 let mut totals = totals[plane % nx].lock().expect("adding does not panic");
                 totals.iter_mut().zip(masses).for_each(|(total, mass)| *total += (mass * particle_mass) as i64);
@@ -100,6 +101,7 @@ impl Site {
 }
 
 /// The particles that start in one plane of the fine grid, in row-major order.
+#[derive(Default)]
 pub(super) struct Sheet {
     pub shifts_cells: [Vec<f32>; 3],
     /// Each mass less 1, if the masses differ.
@@ -183,8 +185,8 @@ mod tests {
                 expected[cell] += share;
             }
             let plane = |x: usize| shifts_cells.each_ref().map(|shifts| shifts[20 * ny * x..][..20 * ny].to_vec());
-            let sheet = |x, _| Sheet { shifts_cells: plane(x), excess_masses: None };
-            let found = Deposit::Corrected.overdensity(shape, &sheet);
+            let fill = |x, _, sheet: &mut Sheet| sheet.shifts_cells = plane(x);
+            let found = Deposit::Corrected.overdensity(shape, &fill);
             prop_assert!(found.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-5));
         }
     }

@@ -76,9 +76,10 @@ impl InitialConditions {
         let mean = std::mem::take(&mut first_order[0]);
         planes.along_x.inverse(&mut first_order);
         let (per_plane, per_point) = (1.0 / particles.shape()[0] as f32, 1.0 / particles.cell_count() as f32);
-        let both = first_order.par_chunks_mut(planes.len()).zip(second_order.par_chunks_mut(planes.len()));
-        both.zip(times_kx.par_chunks(planes.len())).with_max_len(1).for_each(|((delta, modes), times_kx)| {
-            planes.across.forward(&second_order_source(&planes, delta, modes, times_kx), modes);
+        let both = first_order.chunks_mut(planes.len()).zip(second_order.chunks_mut(planes.len()));
+        let all = both.zip(times_kx.chunks(planes.len())).par_bridge();
+        all.for_each_init(Default::default, |space, ((delta, modes), times_kx)| {
+            planes.across.forward(second_order_source(&planes, [delta, modes, times_kx], space), modes);
             modes.iter_mut().for_each(|mode| *mode *= per_point);
             delta.iter_mut().for_each(|mode| *mode *= per_plane);
         });
@@ -123,13 +124,14 @@ impl InitialConditions {
             Complex32::new(-source.im, source.re) * (smoothing / cell_mpc)
         });
         let [plain, times_kx] = &*orders;
-        let mut overdensity = deposit.overdensity(cells.shape(), &|x, mover| Sheet {
-            shifts_cells: [
-                planes.points(planes.of(times_kx, mover), |_, _| 1.0),
-                planes.points(planes.of(plain, mover), |ky, _| ky),
-                planes.points(planes.of(plain, mover), |_, kz| kz),
-            ],
-            excess_masses: linear.as_ref().map(|linear| planes.points(planes.of(linear, x), |_, _| start)),
+        let mut overdensity = deposit.overdensity(cells.shape(), &|x, mover, sheet| {
+            let Sheet { shifts_cells: [shift_x, shift_y, shift_z], excess_masses } = sheet;
+            planes.fill(shift_x, planes.of(times_kx, mover), |_, _| 1.0);
+            planes.fill(shift_y, planes.of(plain, mover), |ky, _| ky);
+            planes.fill(shift_z, planes.of(plain, mover), |_, kz| kz);
+            if let Some(linear) = &linear {
+                planes.fill(excess_masses.get_or_insert_default(), planes.of(linear, x), |_, _| start);
+            }
         });
         if !like_21cmfast {
             remove_window(&cells, &mut overdensity);
@@ -139,17 +141,25 @@ impl InitialConditions {
 }
 
 /// Σ_{a<b} (t_aa t_bb − t_ab²) in one plane, where t_ab = k_a k_b φ, from that plane's δ, φ and kx φ.
-fn second_order_source(planes: &Planes, delta: &[Complex32], plain: &[Complex32], times_kx: &[Complex32]) -> Vec<f32> {
-    let (yy, zz) = (planes.points(plain, |ky, _| ky * ky), planes.points(plain, |_, kz| kz * kz));
-    let mut source = planes.points(delta, |_, _| 1.0);
-    for ((source, yy), zz) in source.iter_mut().zip(yy).zip(zz) {
+fn second_order_source<'a>(
+    planes: &Planes,
+    [delta, plain, times_kx]: [&[Complex32]; 3],
+    [source, first, second]: &'a mut [Vec<f32>; 3],
+) -> &'a [f32] {
+    planes.fill(source, delta, |_, _| 1.0);
+    planes.fill(first, plain, |ky, _| ky * ky);
+    planes.fill(second, plain, |_, kz| kz * kz);
+    for ((source, yy), zz) in source.iter_mut().zip(&*first).zip(&*second) {
         // The trace is δ, which gives t_xx.
         *source = (*source - yy - zz) * (yy + zz) + yy * zz;
     }
-    let mut subtract = |shear: Vec<f32>| source.iter_mut().zip(shear).for_each(|(source, t)| *source -= t * t);
-    subtract(planes.points(times_kx, |ky, _| ky));
-    subtract(planes.points(times_kx, |_, kz| kz));
-    subtract(planes.points(plain, |ky, kz| ky * kz));
+    let mut subtract = |shear: &[f32]| source.iter_mut().zip(shear).for_each(|(source, t)| *source -= t * t);
+    planes.fill(first, times_kx, |ky, _| ky);
+    subtract(first);
+    planes.fill(first, times_kx, |_, kz| kz);
+    subtract(first);
+    planes.fill(first, plain, |ky, kz| ky * kz);
+    subtract(first);
     source
 }
 

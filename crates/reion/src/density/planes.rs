@@ -16,6 +16,7 @@ pub(super) struct Planes {
     /// Between a plane's modes and its points.
     pub across: RealFft<f32>,
     wavenumbers: [Vec<f32>; 3],
+    points_in_plane: usize,
 }
 
 impl Planes {
@@ -26,7 +27,8 @@ impl Planes {
             axis[len / 2] = axis[len / 2].abs();
         }
         let along_x = ComplexFft::over_axes(&wavenumbers.each_ref().map(Vec::len), [0]);
-        Self { along_x, across: RealFft::new(&grid.shape()[1..]), wavenumbers }
+        let [_, ny, nz] = grid.shape();
+        Self { along_x, across: RealFft::new(&[ny, nz]), wavenumbers, points_in_plane: ny * nz }
     }
 
     /// The modes in one plane.
@@ -63,14 +65,15 @@ impl Planes {
         }
     }
 
-    /// The points of a plane, once each of its modes is multiplied by `factor` of its ky and kz.
-    pub fn points(&self, plane: &[Complex32], factor: impl Fn(f32, f32) -> f32) -> Vec<f32> {
+    /// Gives `points` those of a plane, once each of its modes is multiplied by `factor` of its ky and kz.
+    pub fn fill(&self, points: &mut Vec<f32>, plane: &[Complex32], factor: impl Fn(f32, f32) -> f32) {
         let [_, ky, kz] = &self.wavenumbers;
         let mut modes = Vec::with_capacity(plane.len());
         for (row, &y) in plane.chunks(kz.len()).zip(ky) {
             modes.extend(row.iter().zip(kz).map(|(mode, &z)| mode * factor(y, z)));
         }
-        self.across.field_of(&mut modes)
+        points.resize(self.points_in_plane, 0.0);
+        self.across.inverse(&mut modes, points);
     }
 }
 

@@ -126,9 +126,8 @@ impl LightCone {
         report(0);
         let initial = InitialConditions::draw(volume, seed)?;
         let (mut history, mut space) = (Vec::new(), Default::default());
-        for step in 0..=steps {
+        let mut add_box = |step: usize, density| {
             monitor.check()?;
-            let density = initial.density_in(&mut space, redshift(step))?;
             let (brightness_mk, means) =
                 ExcursionSet::brightness_of_one(density, cosmology, volume.max_bubble_mpc, model)?;
             let weight = |distance| (1.0 - (position(distance) - step as f64).abs()).max(0.0);
@@ -136,7 +135,14 @@ impl LightCone {
             let (mean_xhi, mean_tb_mk) = (means.neutral_fraction, means.brightness_mk);
             history.push(Epoch { redshift: redshift(step), mean_xhi, mean_tb_mk });
             report(step as u64 + 1);
+            Ok::<_, ReionError>(())
+        };
+        for step in 0..steps {
+            add_box(step, initial.density_in(&mut space, redshift(step))?)?;
         }
+        // Giving so much memory back takes a while, which another thread can spend.
+        let last = initial.density_in(&mut space, redshift(steps))?;
+        rayon::join(|| add_box(steps, last), || drop((initial, space))).0?;
         Ok((cone, history))
     }
 
