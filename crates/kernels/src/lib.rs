@@ -16,7 +16,7 @@ pub use covariance::{
 pub use error::{KernelError, NotPositiveDefinite};
 pub use exp::{exp, exp_in_place};
 pub use likelihood::{Group, Likelihood, Scratch};
-pub use linalg::{Factor, Scatter};
+pub use linalg::{Factor, Scatter, product};
 
 // The crates whose types this one takes and gives, so that a program needs no other dependency.
 pub use {ndarray, spinflip_tasks as tasks};

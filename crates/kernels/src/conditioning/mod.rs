@@ -2,12 +2,11 @@
 
 use std::sync::OnceLock;
 
-use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, ArrayView2};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::linalg::semidefinite_root;
+use crate::linalg::{add_product, product, semidefinite_root};
 use crate::{Context, Cov, Factor, KernelError, Matrices};
 
 /// One thread's means of conditioning a component on data at fixed points. Clone it for another thread.
@@ -61,13 +60,13 @@ impl Conditional {
         self.whole.factorise(theta, group, noise_variance, noise_scale, &mut self.factor)?;
         let prior = self.component.matrix(theta, group)?;
         let (points, targets) = (self.factor.size(), &self.targets);
+        let (size, prior) = (prior.ncols(), prior.as_slice().expect("a matrix is made row by row"));
         let pick = |rows: usize, row_of: &dyn Fn(usize) -> usize| {
-            let mut picked = Array2::zeros((rows, targets.len()));
-            for (row, mut picked) in picked.outer_iter_mut().enumerate() {
-                let source = prior.row(row_of(row));
-                picked.iter_mut().zip(targets).for_each(|(value, &target)| *value = source[target]);
+            let mut picked = Vec::with_capacity(rows * targets.len());
+            for source in (0..rows).map(|row| &prior[row_of(row) * size..][..size]) {
+                picked.extend(targets.iter().map(|&target| source[target]));
             }
-            picked
+            Array2::from_shape_vec((rows, targets.len()), picked).expect("each row has every target")
         };
         let (cross, prior) = (pick(points, &|point| point), pick(targets.len(), &|target| targets[target]));
         Ok(Posterior::new(&mut self.factor, cross, prior))
@@ -92,7 +91,7 @@ impl Posterior {
         let floor = rounding_floor(prior.view(), factor.size());
         let mut covariance = prior;
         factor.whiten(cross.view_mut());
-        general_mat_mul(-1.0, &cross.t(), &cross, 1.0, &mut covariance);
+        add_product(&mut covariance, -1.0, cross.t(), cross.view());
         // Rounding can take a well-measured point's variance below zero.
         covariance.diag_mut().mapv_inplace(|variance| variance.max(0.0));
         factor.whiten_transposed(cross.view_mut());
@@ -106,7 +105,7 @@ impl Posterior {
 
     /// The mean at each target (rows) for each of `columns`.
     pub fn mean(&self, columns: ArrayView2<'_, f64>) -> Array2<f64> {
-        self.gain.dot(&columns)
+        product(self.gain(), columns)
     }
 
     /// The covariance between targets, which is the same for every column.
@@ -123,7 +122,7 @@ impl Posterior {
     pub fn draw(&self, columns: ArrayView2<'_, f64>, rng: &mut impl Rng) -> Array2<f64> {
         let spread = self.spread.get_or_init(|| Gaussian { root: semidefinite_root(self.covariance(), &self.floor) });
         let mut draws = spread.draw(columns.ncols(), rng);
-        general_mat_mul(1.0, &self.gain, &columns, 1.0, &mut draws);
+        add_product(&mut draws, 1.0, self.gain(), columns);
         draws
     }
 }
@@ -149,8 +148,9 @@ impl Gaussian {
 
     /// `count` independent draws, as columns.
     pub fn draw(&self, count: usize, rng: &mut impl Rng) -> Array2<f64> {
-        let deviates = Array2::from_shape_simple_fn((self.root.ncols(), count), || StandardNormal.sample(rng));
-        self.root.dot(&deviates)
+        let mut deviates = Array2::zeros((self.root.ncols(), count));
+        deviates.map_inplace(|deviate| *deviate = StandardNormal.sample(rng));
+        product(self.root(), deviates.view())
     }
 }
 

@@ -106,10 +106,14 @@ impl Matrices {
     fn to_matrix(&self, values: &[f64]) -> Result<Array2<f64>, KernelError> {
         check_finite(values)?;
         let (size, lags) = (self.points().len(), self.grid.lag_of_pair());
-        Ok(Array2::from_shape_fn((size, size), |(row, column)| {
-            let pair = pair_index(row, column);
-            values[if self.root.stationary { lags[pair] as usize } else { pair }]
-        }))
+        let mut matrix = vec![0.0; size * size];
+        for row in 0..size {
+            for (column, pair) in (0..=row).zip(pair_index(row, 0)..) {
+                let value = values[if self.root.stationary { lags[pair] as usize } else { pair }];
+                (matrix[row * size + column], matrix[column * size + row]) = (value, value);
+            }
+        }
+        Ok(Array2::from_shape_vec((size, size), matrix).expect("it is square"))
     }
 }
 

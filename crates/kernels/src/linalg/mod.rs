@@ -3,6 +3,7 @@
 
 mod blocks;
 mod factor;
+mod product;
 mod root;
 mod scatter;
 pub(crate) mod slices;
@@ -13,5 +14,7 @@ mod triangle;
 
 pub(crate) use blocks::Blocks;
 pub use factor::Factor;
+pub(crate) use product::add_product;
+pub use product::product;
 pub(crate) use root::semidefinite_root;
 pub use scatter::Scatter;

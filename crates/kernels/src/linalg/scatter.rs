@@ -23,8 +23,10 @@ pub struct Scatter {
 impl Scatter {
     /// Reduces `columns`, which has one row for each point. To weight a column, scale it by the weight's root.
     pub fn from_columns(columns: ArrayView2<'_, f64>) -> Result<Self, KernelError> {
-        for ((point, column), &value) in columns.indexed_iter() {
-            Domain::REAL.check(value, || format!("the datum at point {point} of column {column}"))?;
+        if !columns.fold(true, |all_finite, value| all_finite & value.is_finite()) {
+            for ((point, column), &value) in columns.indexed_iter() {
+                Domain::REAL.check(value, || format!("the datum at point {point} of column {column}"))?;
+            }
         }
         let points = columns.nrows();
         // Columns join the triangle in batches, which bounds the memory.
@@ -60,7 +62,10 @@ impl Scatter {
 
     /// At most [`points`](Self::points) columns that have the same scatter matrix.
     pub fn root(&self) -> Array2<f64> {
-        Array2::from_shape_fn((self.points, self.columns.min(self.points)), |(point, row)| self.root.get(row, point))
+        let rank = self.columns.min(self.points);
+        let mut values = Vec::with_capacity(self.points * rank);
+        (0..self.points).for_each(|point| values.extend((0..rank).map(|row| self.root.get(row, point))));
+        Array2::from_shape_vec((self.points, rank), values).expect("each point has a row")
     }
 
     /// The root, and how many blocks it fills.
