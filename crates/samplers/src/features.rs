@@ -21,6 +21,12 @@ pub(crate) fn edges(target: &Target, cloud: &Cloud) -> Vec<Edge> {
                 Prior::Periodic { .. } => false,
                 // Half as dense again as the prior, and not falling off towards the edge: level would be a fifth.
                 Prior::Uniform { .. } | Prior::LogUniform { .. } => near < 0.1 && nearest <= 0.32 * near,
+                // The same test on the values, since the cube squeezes the tails.
+                Prior::TruncatedNormal { low, high, .. } => {
+                    let inset =
+                        |tail: f64| parameter.prior.quantile(f64::abs(end - tail)) - parameter.prior.quantile(end);
+                    inset(near).abs() < 0.1 * (high - low) && inset(nearest).abs() <= 0.32 * inset(near).abs()
+                }
                 _ => median < FAR_TAIL,
             };
             if pressed {

@@ -30,7 +30,7 @@ pub use posterior::{
 pub use prior::{Prior, PriorError, Quantile};
 pub use run::{Control, sample};
 pub use samples::{Samples, Summary};
-pub use settings::{MapSettings, McmcAlgorithm, McmcSettings, Method, NestedSettings, Settings};
+pub use settings::{MapSettings, McmcAlgorithm, McmcSettings, Method, NestedSettings, Passes, Settings};
 pub use warning::Warning;
 
 // The crates whose types this one takes and gives, so that a program needs no other dependency.

@@ -6,10 +6,10 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use statrs::function::erf::erfc_inv;
+use statrs::function::erf::{erfc, erfc_inv};
 
 /// The prior of one parameter. As text it reads `uniform(0, 0.2)`, `log-uniform(1e-4, 0.5)`, `normal(0, 1)`,
-/// `periodic(0, 6.283)` or `fixed(3)`; a bare number is fixed too.
+/// `truncated-normal(0, 1, -4, 4)`, `periodic(0, 6.283)` or `fixed(3)`; a bare number is fixed too.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Prior {
@@ -33,6 +33,17 @@ pub enum Prior {
         mean: f64,
         /// The standard deviation.
         sd: f64,
+    },
+    /// Gaussian between two bounds, one on each side of the mean.
+    TruncatedNormal {
+        /// The mean before the tails are cut.
+        mean: f64,
+        /// The standard deviation before the tails are cut.
+        sd: f64,
+        /// The lower bound.
+        low: f64,
+        /// The upper bound.
+        high: f64,
     },
     /// Flat on a circle, such as a phase: `high` is the same point as `low`.
     Periodic {
@@ -79,6 +90,11 @@ pub(crate) fn probit(unit: f64) -> f64 {
     -SQRT_2 * erfc_inv(2.0 * unit.clamp(UNIT_MARGIN, 1.0 - UNIT_MARGIN))
 }
 
+/// The inverse of [`probit`].
+pub(crate) fn normal_cdf(deviate: f64) -> f64 {
+    0.5 * erfc(-deviate / SQRT_2)
+}
+
 impl Prior {
     /// Flat on `low..high`.
     pub const fn uniform(low: f64, high: f64) -> Self {
@@ -93,6 +109,11 @@ impl Prior {
     /// Gaussian.
     pub const fn normal(mean: f64, sd: f64) -> Self {
         Self::Normal { mean, sd }
+    }
+
+    /// Gaussian on `low..high`.
+    pub const fn truncated_normal(mean: f64, sd: f64, low: f64, high: f64) -> Self {
+        Self::TruncatedNormal { mean, sd, low, high }
     }
 
     /// Flat on the circle `low..high`.
@@ -124,8 +145,15 @@ impl Prior {
                 "the lower bound must be below the upper"
             }
             Self::LogUniform { low, .. } if low <= 0.0 => "the bounds are values, not logarithms, and must be positive",
-            Self::Normal { mean, sd } if !(sd > 0.0 && (mean.abs() + 9.0 * sd).is_finite()) => {
+            Self::Normal { mean, sd } | Self::TruncatedNormal { mean, sd, .. }
+                if !(sd > 0.0 && (mean.abs() + 9.0 * sd).is_finite()) =>
+            {
                 "the mean must be finite, and the standard deviation finite and positive"
+            }
+            Self::TruncatedNormal { mean, low, high, .. }
+                if !(low < high && (high - low).is_finite() && (low..=high).contains(&mean)) =>
+            {
+                "the bounds must be finite, and lie on either side of the mean"
             }
             Self::Fixed(value) if !value.is_finite() => "the value must be finite",
             Self::Custom(_) if ![0.0, 0.5, 1.0].iter().all(|&unit| self.quantile(unit).is_finite()) => {
@@ -142,6 +170,10 @@ impl Prior {
             Self::Uniform { low, high } | Self::Periodic { low, high } => (low + unit * (high - low)).min(high),
             Self::LogUniform { low, high } => (low.ln() + unit * (high.ln() - low.ln())).exp().max(low).min(high),
             Self::Normal { mean, sd } => mean + sd * probit(unit),
+            Self::TruncatedNormal { mean, sd, low, high } => {
+                let [from, to] = [low, high].map(|bound| normal_cdf((bound - mean) / sd));
+                (mean + sd * probit(from + unit * (to - from))).max(low).min(high)
+            }
             Self::Fixed(value) => value,
             Self::Custom(Quantile(ref quantile)) => quantile(unit.clamp(UNIT_MARGIN, 1.0 - UNIT_MARGIN)),
         }
@@ -159,9 +191,10 @@ impl Prior {
     /// The lowest and highest value, for a prior that has them.
     pub fn bounds(&self) -> Option<(f64, f64)> {
         match *self {
-            Self::Uniform { low, high } | Self::LogUniform { low, high } | Self::Periodic { low, high } => {
-                Some((low, high))
-            }
+            Self::Uniform { low, high }
+            | Self::LogUniform { low, high }
+            | Self::Periodic { low, high }
+            | Self::TruncatedNormal { low, high, .. } => Some((low, high)),
             Self::Fixed(value) => Some((value, value)),
             Self::Normal { .. } | Self::Custom(_) => None,
         }
@@ -181,6 +214,9 @@ impl fmt::Display for Prior {
             Self::Uniform { low, high } => write!(f, "uniform({}, {})", short(low), short(high)),
             Self::LogUniform { low, high } => write!(f, "log-uniform({}, {})", short(low), short(high)),
             Self::Normal { mean, sd } => write!(f, "normal({}, {})", short(mean), short(sd)),
+            Self::TruncatedNormal { mean, sd, low, high } => {
+                write!(f, "truncated-normal({})", [mean, sd, low, high].map(short).join(", "))
+            }
             Self::Periodic { low, high } => write!(f, "periodic({}, {})", short(low), short(high)),
             Self::Fixed(value) => write!(f, "fixed({})", short(value)),
             Self::Custom(_) => f.write_str("custom"),
@@ -192,8 +228,9 @@ impl FromStr for Prior {
     type Err = PriorError;
 
     fn from_str(text: &str) -> Result<Self, PriorError> {
-        const FORMS: &str = "write uniform(LOW, HIGH), log-uniform(LOW, HIGH), normal(MEAN, SD), periodic(LOW, HIGH) \
-                             or fixed(VALUE), with a point for decimals";
+        const FORMS: &str = "write uniform(LOW, HIGH), log-uniform(LOW, HIGH), normal(MEAN, SD), \
+                             truncated-normal(MEAN, SD, LOW, HIGH), periodic(LOW, HIGH) or fixed(VALUE), \
+                             with a point for decimals";
         if let Ok(value) = text.trim().parse() {
             return Self::fixed(value).validate().map(|()| Self::fixed(value));
         }
@@ -205,6 +242,7 @@ impl FromStr for Prior {
             ("uniform", &[low, high]) => Self::uniform(low, high),
             ("loguniform", &[low, high]) => Self::log_uniform(low, high),
             ("normal" | "gaussian", &[mean, sd]) => Self::normal(mean, sd),
+            ("truncatednormal", &[mean, sd, low, high]) => Self::truncated_normal(mean, sd, low, high),
             ("periodic", &[low, high]) => Self::periodic(low, high),
             ("fixed", &[value]) => Self::fixed(value),
             _ => return Err(misspelt()),

@@ -88,11 +88,33 @@ pub struct NestedSettings {
     /// and the others by a number of steps that grows with the dimension.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slice_steps: Option<usize>,
+    /// Which passes may be made. A program that compares models can spare the later ones where they cannot matter.
+    #[serde(skip)]
+    pub passes: Passes,
+}
+
+/// While importance sampling does not bear a pass of nested sampling out, up to two larger ones follow it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Passes {
+    /// As many as are needed.
+    #[default]
+    All,
+    /// Only the first. [`Warning::ImportanceRefused`](crate::Warning::ImportanceRefused) says that more were needed.
+    First,
+    /// Only those after the first.
+    Later,
 }
 
 impl Default for NestedSettings {
     fn default() -> Self {
-        Self { live_points: None, log_z_error: 0.1, effective_samples: 1000, importance: true, slice_steps: None }
+        Self {
+            live_points: None,
+            log_z_error: 0.1,
+            effective_samples: 1000,
+            importance: true,
+            slice_steps: None,
+            passes: Passes::All,
+        }
     }
 }
 

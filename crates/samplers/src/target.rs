@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
+use rayon::prelude::*;
+
 use crate::geometry::AxisKind;
 use crate::{Failure, Model, Parameter, Prior, SampleError};
 
@@ -103,7 +105,7 @@ impl<'a> Target<'a> {
     pub fn axis_kinds(&self) -> Vec<AxisKind> {
         let kind = |axis| match self.axis(axis).prior {
             Prior::Periodic { .. } => AxisKind::Periodic,
-            Prior::Normal { .. } => AxisKind::Normal,
+            Prior::Normal { .. } | Prior::TruncatedNormal { .. } => AxisKind::Normal,
             _ => AxisKind::Plain,
         };
         (0..self.dim()).map(kind).collect()
@@ -164,16 +166,20 @@ impl<'a> Target<'a> {
 
     /// The parameters and derived quantities of each point, row by row. Impossible points derive zeros.
     pub fn table(&self, units: &[f64], ln_l: &[f64]) -> Vec<f64> {
+        /// Deriving may cost a likelihood call for each point, so this many are stolen at a time.
+        const PIECE: usize = 64;
         let width = self.names.len();
         let mut table = vec![0.0; width * ln_l.len()];
-        self.calls.lend(&mut |worker| {
-            for (index, ln_l) in ln_l.iter().enumerate() {
-                let (theta, derived) = table[index * width..][..width].split_at_mut(self.parameters.len());
-                self.fill_theta(&units[index * self.dim()..][..self.dim()], theta);
-                if ln_l.is_finite() && !derived.is_empty() {
-                    worker.derive(theta, derived);
+        table.par_chunks_mut(PIECE * width.max(1)).enumerate().for_each(|(piece, rows)| {
+            self.calls.lend(&mut |worker| {
+                for (index, row) in (PIECE * piece..).zip(rows.chunks_mut(width)) {
+                    let (theta, derived) = row.split_at_mut(self.parameters.len());
+                    self.fill_theta(&units[index * self.dim()..][..self.dim()], theta);
+                    if ln_l[index].is_finite() && !derived.is_empty() {
+                        worker.derive(theta, derived);
+                    }
                 }
-            }
+            });
         });
         table
     }

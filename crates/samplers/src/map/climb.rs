@@ -13,6 +13,7 @@ use crate::evaluator::{Evaluator, Stop};
 use crate::geometry::{Chart, Mixture, Shape};
 use crate::importance::Proposal;
 use crate::points::Points;
+use crate::prior::normal_cdf;
 
 /// The iterations spent on going from the peak in probit coordinates to the peak in the parameters' own.
 const POLISH_ITERATIONS: usize = 8;
@@ -79,11 +80,15 @@ impl Climb {
     }
 
     /// The nearby point of the cube where likelihood times prior is greatest, with each prior taken in the coordinate
-    /// that its name refers to: flat for all but the normal one.
+    /// that its name refers to: flat for all but the normal ones.
     pub fn polish(mut self, evaluator: &mut Evaluator) -> Result<Vec<f64>, Stop> {
         let (target, chart) = (evaluator.target, &self.chart);
-        let normal = |axis: &usize| matches!(target.axis(*axis).prior, Prior::Normal { .. });
-        let ln_prior = |z: &[f64]| (0..z.len()).filter(normal).map(|axis| -0.5 * z[axis] * z[axis]).sum::<f64>();
+        let deviate = |(axis, &z): (usize, &f64)| match target.axis(axis).prior {
+            Prior::Normal { .. } => z,
+            ref prior @ Prior::TruncatedNormal { mean, sd, .. } => (prior.quantile(normal_cdf(z)) - mean) / sd,
+            _ => 0.0,
+        };
+        let ln_prior = |z: &[f64]| z.iter().enumerate().map(deviate).map(|z| -0.5 * z * z).sum::<f64>();
         self.peak.value += ln_prior(&self.peak.point) - chart.ln_prior(&self.peak.point);
         self.peak.climb(&mut |points| ln_posteriors(points, chart, evaluator, &ln_prior), POLISH_ITERATIONS)?;
         Ok(self.position().0.row(0).to_vec())

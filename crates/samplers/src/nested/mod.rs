@@ -20,7 +20,7 @@ use spinflip_tasks::stream;
 use crate::evaluator::{Evaluator, Stop};
 use crate::run::Findings;
 use crate::settings::MAX_LIVE_POINTS;
-use crate::{Evidence, NestedSettings, Warning, importance};
+use crate::{Evidence, NestedSettings, Passes, Warning, importance};
 
 /// Passes before the plain estimate is reported. Each has three times the live points and twice the slice steps.
 const MAX_PASSES: u64 = 3;
@@ -64,9 +64,14 @@ pub(crate) fn run(
 ) -> Result<(), Stop> {
     let dim = evaluator.target.dim();
     let mut record = Record::new(dim);
-    let mut size = settings.live_points.unwrap_or(default_live_points(dim));
+    let (passes, growth) = match settings.passes {
+        Passes::All => (0..MAX_PASSES, 1),
+        Passes::First => (0..1, 1),
+        Passes::Later => (1..MAX_PASSES, 3),
+    };
+    let mut size = growth * settings.live_points.unwrap_or(default_live_points(dim));
     let mut total_size = 0;
-    for pass in 0..MAX_PASSES {
+    for pass in passes {
         let steps = settings.slice_steps.unwrap_or(default_slice_steps(dim) << pass);
         let slicing = Slicing { steps, always: settings.slice_steps.is_some() };
         explore(evaluator, Pass::new(&mut record, size, slicing, stream(seed, "nested", pass)), findings)?;
@@ -111,6 +116,10 @@ pub(crate) fn run(
                 break;
             }
             Err(reason) => findings.warnings.push(Warning::ImportanceRefused(reason)),
+        }
+        if settings.passes == Passes::First {
+            // The caller judges by this whether to go on, so it must count any lost peak.
+            findings.evidence = Some(plain);
         }
         if incurable {
             break;

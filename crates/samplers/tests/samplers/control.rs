@@ -123,3 +123,17 @@ fn a_setting_out_of_range_is_named() {
     let error = sample(&on_square(peak), &settings, 1, Control::default()).unwrap_err();
     assert!(error.is_bad_input() && error.to_string().contains("nested.live_points"), "{error}");
 }
+
+#[test]
+fn the_later_passes_alone_start_larger_and_find_the_same_evidence() {
+    let model =
+        spinflip_samplers::FnModel::new([("x", spinflip_samplers::Prior::uniform(-5.0, 5.0))], |p| -0.5 * p[0] * p[0]);
+    let [first, later] = [spinflip_samplers::Passes::First, spinflip_samplers::Passes::Later].map(|passes| {
+        let mut settings = Settings::default();
+        (settings.nested.live_points, settings.nested.passes) = (Some(100), passes);
+        let posterior = sample(&model, &settings, 1, Control::default()).unwrap();
+        assert!((posterior.evidence.unwrap().log_z - (std::f64::consts::TAU.sqrt() / 10.0).ln()).abs() < 0.1);
+        posterior.nested.unwrap().births.len()
+    });
+    assert!(later > 2 * first, "{first} and {later}");
+}

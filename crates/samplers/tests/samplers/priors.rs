@@ -73,3 +73,19 @@ fn with_every_parameter_fixed_the_evidence_is_the_likelihood() {
     let evidence = run(&FnModel::new([("x", Prior::fixed(2.0))], |p| -p[0]), Method::Nested, 1).evidence.unwrap();
     assert_eq!((evidence.log_z, evidence.kind), (-2.0, EvidenceKind::Exact));
 }
+
+#[test]
+fn a_truncated_normal_holds_a_likelihood_that_pulls_past_its_bound() {
+    let prior: Prior = "truncated-normal(1, 2, -7, 9)".parse().unwrap();
+    assert_eq!(prior.to_string(), "truncated-normal(1, 2, -7, 9)");
+    assert!("truncated-normal(0, 1, 2, 3)".parse::<Prior>().is_err());
+    // Half of a normal has its median at the whole one's upper quartile.
+    assert!((Prior::truncated_normal(0.0, 1.0, 0.0, 50.0).quantile(0.5) - 0.674_489_75).abs() < 1e-7);
+
+    let model = spinflip_samplers::FnModel::new([("x", prior)], |p| 100.0 * (p[0] - 9.0));
+    let posterior = spinflip_samplers::sample(&model, &Default::default(), 1, Default::default()).unwrap();
+    // The prior's density at the bound, over the slope of the posterior's logarithm there.
+    let log_z = -8.0 - (2.0 * std::f64::consts::TAU.sqrt() * 98.0).ln();
+    assert!(posterior.converged && (posterior.evidence.unwrap().log_z - log_z).abs() < 0.1, "{:?}", posterior.evidence);
+    assert_eq!(posterior.edges.len(), 1);
+}
