@@ -91,7 +91,12 @@ fn bad_input_is_named_with_its_file() {
     scratch.refuses("global fit fixtures/global-fit/clean.csv --template short.csv", &["short.csv", "12 times"]);
     let gains = [60, 100].map(|freq| [0, 45, 90].map(|elevation| format!("{freq},{elevation},1\n")).concat());
     scratch.write("beam.csv", format!("freq_mhz,elevation_deg,gain\n{}", gains.concat()));
-    scratch.refuses("global fit fixtures/global-fit/clean.csv --beam beam.csv", &["beam.csv", "60", "100"]);
+    scratch.refuses(
+        "global fit fixtures/global-fit/clean.csv --sky synthetic --beam beam.csv",
+        &["beam.csv", "60", "100"],
+    );
+    scratch.refuses("global fit fixtures/global-fit/clean.csv --site edges", &["--sky"]);
+    scratch.refuses("global fit fixtures/global-fit/clean.csv --sky map.fits", &["--site"]);
     scratch.refuses("global fit absent.csv", &["absent.csv"]);
     scratch.refuses("global fit", &["spectra"]);
 
@@ -102,6 +107,7 @@ fn bad_input_is_named_with_its_file() {
         ("--sky synthetic", "not both"),
         ("--foreground linlog", "ignore the template"),
         ("--freq-range 300-400", "50 to 200 MHz"),
+        ("--flag-mhz 40-90,90-210", "none of its channels"),
         ("--regress-mhz 20", "no channel at 20 MHz"),
         ("--truth 0.1,80", "DEPTH_K"),
     ] {

@@ -99,6 +99,11 @@ impl<'a> Member<'a> {
         Self { nodes: self.nodes.filter(|_| self.likelihood.time_shape().is_none()), ..self }
     }
 
+    /// The same model, for a run whose samples need no draw of the foreground.
+    pub fn without_draws(self) -> Self {
+        Self { draws_foreground: false, ..self }
+    }
+
     /// The same model without the signal, for its evidence alone.
     pub fn without_signal(&self) -> Self {
         let count = self.shape.parameter_names().len();

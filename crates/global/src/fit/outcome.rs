@@ -106,11 +106,17 @@ impl SignalBand {
         }
         let (mut mean_k, mut sd_k, mut quantiles_k) = (Vec::new(), Vec::new(), [const { Vec::new() }; 4]);
         for mut values in spectra_k.rows_mut() {
-            mean_k.push(values.sum() / BAND_DRAWS as f64);
-            sd_k.push(values.std(1.0));
+            let mean = values.sum() / BAND_DRAWS as f64;
+            let offsets = &values - mean;
+            mean_k.push(mean);
+            sd_k.push((offsets.dot(&offsets) / (BAND_DRAWS - 1) as f64).sqrt());
             let values = values.as_slice_mut().expect("rows are contiguous");
-            for (quantile, share) in quantiles_k.iter_mut().zip([0.025, 0.16, 0.84, 0.975]) {
-                quantile.push(*values.select_nth_unstable_by((share * BAND_DRAWS as f64) as usize, f64::total_cmp).1);
+            // Each selection leaves the lower quantiles below it.
+            let mut end = BAND_DRAWS;
+            for (quantile, share) in quantiles_k.iter_mut().zip([0.025, 0.16, 0.84, 0.975]).rev() {
+                let rank = (share * BAND_DRAWS as f64) as usize;
+                quantile.push(*values[..end].select_nth_unstable_by(rank, f64::total_cmp).1);
+                end = rank;
             }
         }
         let [q025_k, q16_k, q84_k, q975_k] = quantiles_k;

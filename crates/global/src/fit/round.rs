@@ -1,7 +1,7 @@
 //! One pass of the sampler over every member of a fit, and the sums of their evidences.
 
 use rayon::prelude::*;
-use spinflip_samplers::{Evidence, Method, Posterior, Settings, Side};
+use spinflip_samplers::{Evidence, Method, Passes, Posterior, Settings, Side, Warning};
 
 use super::member::Member;
 use super::priors::{DEPTH, NOISE, Reach, Scales};
@@ -54,12 +54,40 @@ impl<'a> Round<'a> {
             let sampler = match prior_weight {
                 0.0 => runner.evidence_only(&member),
                 1.0 => settings.sampler.clone(),
-                _ => Settings { method: Method::Nested, ..settings.sampler.clone() },
+                _ => one_of_several(&settings.sampler, Passes::First),
             };
             Ok(Sampled { posterior: runner.sample(&member, &sampler, &purpose)?, member, prior_weight })
         };
-        let members: Vec<Result<_, FitError>> = plan.par_iter().with_max_len(1).map(run_member).collect();
-        Ok(Self { members: members.into_iter().collect::<Result<_, _>>()?, reach })
+        // The last members take longest, so they start first and the others fill in beside them.
+        let queue = plan.iter().enumerate().rev().par_bridge();
+        let mut members: Vec<(usize, Result<_, FitError>)> =
+            queue.map(|(place, one)| (place, run_member(one))).collect();
+        members.sort_by_key(|(place, _)| *place);
+        let members = members.into_iter().map(|(_, member)| member).collect::<Result<_, _>>()?;
+        Self { members, reach }.with_later_passes(runner, &purpose)
+    }
+
+    /// Makes the later passes of each member that needs them and could matter. They cost ten times the first.
+    fn with_later_passes(mut self, runner: &Runner<'_>, purpose: &str) -> Result<Self, FitError> {
+        /// A first pass is good to about 1 in ln Z, and a kernel this far below another has no part in any result.
+        const OUT_OF_THE_RUNNING: f64 = 25.0;
+        let is_kernel = |sampled: &Sampled<'_>| sampled.member.likelihood != Likelihood::Standard;
+        let kernels = self.members.iter().filter(|sampled| is_kernel(sampled));
+        let least = kernels.map(Sampled::ln_weight).fold(f64::NEG_INFINITY, f64::max) - OUT_OF_THE_RUNNING;
+        let needs_more = |sampled: &&mut Sampled<'_>| {
+            let was_cut_short = sampled.prior_weight > 0.0
+                && sampled.prior_weight < 1.0
+                && sampled.posterior.warnings.iter().any(|warning| matches!(warning, Warning::ImportanceRefused(_)));
+            was_cut_short && (!is_kernel(sampled) || sampled.ln_weight() > least)
+        };
+        let (sampler, purpose) = (one_of_several(&runner.settings.sampler, Passes::Later), format!("{purpose}-later"));
+        self.members.par_iter_mut().with_max_len(1).filter(needs_more).try_for_each(|sampled| {
+            let later = runner.sample(&sampled.member, &sampler, &purpose)?;
+            let first = std::mem::replace(&mut sampled.posterior, later);
+            sampled.posterior.calls += first.calls;
+            Ok::<_, FitError>(())
+        })?;
+        Ok(self)
     }
 
     /// Each member's probability after the data.
@@ -162,6 +190,14 @@ impl<'a> Round<'a> {
             average(parts.into_iter()).map(|evidence| Evidence { log_z: evidence.log_z + share.ln(), ..evidence });
         Ok(self.evidence().zip(none).map(|(with, none)| BayesFactor::between(with, none)))
     }
+}
+
+/// Settings for a member that is weighed against others by its evidence.
+fn one_of_several(sampler: &Settings, passes: Passes) -> Settings {
+    let mut settings = Settings { method: Method::Nested, ..sampler.clone() };
+    // Without importance sampling, the later passes are what brings the error down.
+    settings.nested.passes = if settings.nested.importance { passes } else { Passes::All };
+    settings
 }
 
 /// The weighted mean of evidences, if there is any weight and none is missing.

@@ -177,9 +177,10 @@ fn finish(
         goodness: best.goodness(),
         is_swamped: best.member.problem.foreground != Foreground::Template && swamps_signal(&best.posterior.samples),
     };
-    if verdict.goodness.is_poor && verdict.goodness.worst == Misfit::Outlier {
+    if verdict.goodness.is_poor {
         let cell = best.member.problem.data.grid().describe_cell(verdict.goodness.largest_cell);
-        warnings.push(format!("the worst outlier is at {cell}"));
+        let residual = if verdict.goodness.worst == Misfit::Outlier { "worst outlier" } else { "largest residual" };
+        warnings.push(format!("the {residual} is at {cell}; --flag-mhz leaves out channels that hold interference"));
     }
     // Members are weighed by nested sampling, so any other method can only resample the best of them.
     let resampled = (best.posterior.method != settings.sampler.method)

@@ -104,7 +104,7 @@ impl<'a> Runner<'a> {
     pub fn scout<'b>(&self, problem: &'b Problem, reach: Reach) -> Result<Sampled<'b>, FitError> {
         let FitSettings { signal, priors, .. } = self.settings;
         let parameters = Scales::new(problem).parameters(Likelihood::Smooth, *signal, reach, priors);
-        let member = Member::new(problem, Likelihood::Smooth, *signal, parameters);
+        let member = Member::new(problem, Likelihood::Smooth, *signal, parameters).without_draws();
         let mut settings = self.evidence_only(&member);
         (settings.nested.live_points, settings.nested.importance, settings.nested.log_z_error) = (Some(80), false, 1e3);
         Ok(Sampled { posterior: self.sample(&member, &settings, "scout")?, member, prior_weight: 1.0 })

@@ -25,6 +25,7 @@ pub struct Settings {
     data: Option<PathBuf>,
     template: Option<PathBuf>,
     freq_range: Option<FreqRange>,
+    flag_mhz: Vec<FreqRange>,
     regress_mhz: Vec<f64>,
     truth: Option<Signal>,
     model: Option<ModelSettings>,
@@ -63,6 +64,9 @@ pub struct FitArgs {
     /// Fit only the channels in this range, in MHz
     #[arg(long, value_name = "LOW-HIGH")]
     freq_range: Option<FreqRange>,
+    /// Leave out the channels in these ranges, such as those of interference
+    #[arg(long, value_name = "LOW-HIGH,..", value_delimiter = ',')]
+    flag_mhz: Option<Vec<FreqRange>>,
     /// The channels whose residuals are regressed over time [default: the one with the largest residuals]
     #[arg(long, value_name = "MHZ,..", value_delimiter = ',')]
     regress_mhz: Option<Vec<f64>>,
@@ -86,6 +90,9 @@ pub fn run(args: FitArgs) -> Result<()> {
     match (args.template, args.sky.any()) {
         (Some(path), false) => (settings.template, settings.model) = (Some(path), None),
         (path, true) => {
+            if settings.model.is_none() && path.is_none() {
+                args.sky.check_describes_an_antenna()?;
+            }
             settings.template = path;
             args.sky.apply(settings.model.get_or_insert_default());
         }
@@ -93,6 +100,7 @@ pub fn run(args: FitArgs) -> Result<()> {
     }
     set(&mut settings.data, args.data);
     set(&mut settings.freq_range, args.freq_range);
+    set(&mut settings.flag_mhz, args.flag_mhz);
     set(&mut settings.regress_mhz, args.regress_mhz);
     set(&mut settings.truth, args.truth);
     set(&mut settings.fit.likelihood, args.likelihood);
@@ -111,6 +119,13 @@ pub fn run(args: FitArgs) -> Result<()> {
         .map_err(|error| Error::bad_input(format!("truth: {error}")))?;
     run::execute(&args.common, &config, |run, report| {
         let (data, template) = read(path, settings, run)?;
+        if let Some(ModelSettings { sky, beam, site, .. }) = &settings.model {
+            report.say(format!(
+                "The template is of the sky `{}` and the beam `{}`, at {site}.",
+                sky.display(),
+                beam.display()
+            ));
+        }
         let used = data.without_empty();
         for &freq_mhz in &settings.regress_mhz {
             Regression::nearest_channel(&used, freq_mhz).map_err(|error| Error::bad_file(path, error))?;
@@ -133,6 +148,12 @@ fn read(path: &Path, settings: &Settings, run: Run<'_>) -> Result<(Spectra, Opti
         let band = format!("{} to {} MHz", freq_mhz[0], freq_mhz[count - 1]);
         let outside = |_| Error::bad_file(path, format!("its band, {band}, has no unflagged channel in {range} MHz"));
         data = data.select(&Vec::from_iter(0..times), &channels).map_err(outside)?;
+    }
+    if !settings.flag_mhz.is_empty() {
+        let ((times, count), freq_mhz) = (data.grid().shape(), data.freq_mhz());
+        let is_kept = |&channel: &usize| !settings.flag_mhz.iter().any(|range| range.contains(1e6 * freq_mhz[channel]));
+        let kept = data.select(&Vec::from_iter(0..times), &Vec::from_iter((0..count).filter(is_kept)));
+        data = kept.map_err(|_| Error::bad_file(path, "--flag-mhz leaves none of its channels"))?;
     }
     let built = settings.model.as_ref().map(|model| global_sky::template(model, data.grid(), run)).transpose()?;
     Ok((data, template.or(built)))

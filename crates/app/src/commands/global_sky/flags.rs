@@ -65,6 +65,17 @@ impl SkyFlags {
         *self != Self::default()
     }
 
+    /// Refuses flags that would fit a user's data with a sky or a site that they did not choose.
+    pub fn check_describes_an_antenna(&self) -> Result<()> {
+        match &self.sky {
+            None => Err(Error::bad_input("a template needs a sky: give --sky MAP.fits, or --sky synthetic")),
+            Some(sky) if *sky != ModelSettings::default().sky && self.site.is_none() => {
+                Err(Error::bad_input("give the antenna's --site: reach, edges, ska-low, or LATITUDE,LONGITUDE"))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
     /// Lays these flags over a model's settings.
     pub fn apply(self, model: &mut ModelSettings) {
         set(&mut model.sky, self.sky);

@@ -1,6 +1,7 @@
 //! The data and the linear part of the model, whitened once for every kernel.
 
 use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, aview_mut1, s};
+use spinflip_kernels::product;
 
 use super::factor::{back_substitute, orthonormalise};
 
@@ -35,6 +36,8 @@ pub(in crate::fit) struct Design {
     pub(super) columns: Array3<f64>,
     /// The Gram matrix of the columns over all cells.
     pub(super) gram: Array2<f64>,
+    /// `[column, channel]`: the columns, and last the root weights, times the root weights.
+    pub(super) with_signal: Array2<f64>,
     /// Orthonormal spectra, `[term, channel]`, that are free at each time. They are already out of the residual.
     pub(super) per_time: Array2<f64>,
     /// Those spectra times the root weights, and over them.
@@ -114,11 +117,17 @@ impl Design {
         });
         ln_constant -= terms.iter().zip(triangle.diag()).map(|(term, scale)| (term.prior_sd * scale).ln()).sum::<f64>();
 
-        let columns = Array3::from_shape_fn((channels, count + 1, times), |(channel, column, time)| {
-            if column < count { stacked[[column, channel * times + time]] } else { residual[[channel, time]] }
-        });
+        let mut columns = Array3::zeros((channels, count + 1, times));
+        let mut with_signal = Array2::zeros((count + 2, channels));
         let mut gram = Array2::zeros((count + 1, count + 1));
-        columns.outer_iter().for_each(|channel| gram += &channel.dot(&channel.t()));
+        for (channel, mut own) in columns.outer_iter_mut().enumerate() {
+            own.slice_mut(s![..count, ..]).assign(&stacked.slice(s![.., channel * times..(channel + 1) * times]));
+            own.row_mut(count).assign(&residual.row(channel));
+            gram += &product(own.view(), own.t());
+            let loading = root_weights.row(channel);
+            with_signal.slice_mut(s![..=count, channel]).assign(&own.dot(&loading));
+            with_signal[[count + 1, channel]] = loading.dot(&loading);
+        }
         let (steps_mhz, step_of_channel) = distinct_steps(freq_mhz);
         Self {
             freq_mhz: freq_mhz.to_vec(),
@@ -130,6 +139,7 @@ impl Design {
             separable,
             columns,
             gram,
+            with_signal,
             per_time,
             triangle,
             prior_gram: prior_rows.t().dot(&prior_rows),

@@ -3,7 +3,9 @@
 //! The vectors here span fifteen orders of magnitude and may be exactly dependent. These methods keep each one's
 //! relative accuracy, and give a dependent one a zero row.
 
-use ndarray::{Array1, Array2, ArrayViewMut1, Axis, s};
+use std::array::from_fn;
+
+use ndarray::{Array1, Array2, ArrayViewMut1, Axis, aview1};
 
 /// What is left of a vector below this fraction of its length is rounding error.
 const DEPENDENT: f64 = 1e-11;
@@ -68,25 +70,27 @@ pub(in crate::fit) fn back_substitute(triangle: &Array2<f64>, values: &mut [f64]
 }
 
 /// Rotates the rows among themselves until they are orthogonal (one-sided Jacobi), and returns them longest first.
-pub(super) fn principal_axes(mut rows: Array2<f64>) -> Array2<f64> {
+pub(super) fn principal_axes(rows: Array2<f64>) -> Array2<f64> {
     const MAX_SWEEPS: usize = 30;
+    let mut rows = if rows.is_standard_layout() { rows } else { rows.as_standard_layout().into_owned() };
     let mut squares: Vec<f64> = rows.rows().into_iter().map(|row| row.dot(&row)).collect();
-    let negligible = 1e-24 * squares.iter().sum::<f64>();
+    let (negligible, length) = (1e-24 * squares.iter().sum::<f64>(), rows.ncols());
+    let values = rows.as_slice_mut().expect("it is in standard layout");
+    let dot = |a: &[f64], b: &[f64]| aview1(a).dot(&aview1(b));
     for _ in 0..MAX_SWEEPS {
         let mut rotated = false;
-        for (i, j) in (0..squares.len()).flat_map(|j| (0..j).map(move |i| (i, j))).collect::<Vec<_>>() {
-            let (mut a, mut b) = rows.multi_slice_mut((s![i, ..], s![j, ..]));
-            let overlap = a.dot(&b);
+        for (i, j) in (0..squares.len()).flat_map(|j| (0..j).map(move |i| (i, j))) {
+            let (earlier, later) = values.split_at_mut(j * length);
+            let (a, b) = (&mut earlier[i * length..][..length], &mut later[..length]);
+            let overlap = dot(a, b);
             if squares[i].min(squares[j]) <= negligible || overlap.powi(2) <= 1e-26 * squares[i] * squares[j] {
                 continue;
             }
             let cot_twice = (squares[j] - squares[i]) / (2.0 * overlap);
             let tan = cot_twice.signum() / (cot_twice.abs() + (1.0 + cot_twice * cot_twice).sqrt());
             let cos = 1.0 / (1.0 + tan * tan).sqrt();
-            ndarray::Zip::from(&mut a)
-                .and(&mut b)
-                .for_each(|a, b| (*a, *b) = (cos * (*a - tan * *b), cos * (*b + tan * *a)));
-            (squares[i], squares[j]) = (a.dot(&a), b.dot(&b));
+            a.iter_mut().zip(&mut *b).for_each(|(a, b)| (*a, *b) = (cos * (*a - tan * *b), cos * (*b + tan * *a)));
+            (squares[i], squares[j]) = (dot(a, a), dot(b, b));
             rotated = true;
         }
         if !rotated {
@@ -98,29 +102,36 @@ pub(super) fn principal_axes(mut rows: Array2<f64>) -> Array2<f64> {
     rows.select(Axis(0), &order)
 }
 
-/// Eliminates all but the last variable of a Gram matrix, whose lower triangle is `gram[i * size + j]`.
+/// Eliminates all but the last variable of `L` Gram matrices, whose lower triangles are `gram[i * size + j]`.
 ///
-/// Returns the log determinant of the eliminated part. The last entry becomes the least sum of squares.
-pub(super) fn eliminate(gram: &mut [f64], size: usize) -> f64 {
+/// Returns the sum of the log determinants of the eliminated parts. The last entry becomes the least sum of squares,
+/// and what lies above the diagonal is overwritten.
+pub(super) fn eliminate<const L: usize>(gram: &mut [[f64; L]], size: usize) -> f64 {
     // A logarithm costs as much as a small matrix, so one is taken only before the product could leave the range.
     let (mut ln_root, mut product) = (0.0, 1.0);
-    for i in 0..size {
-        let (above, row) = gram.split_at_mut(i * size);
-        for j in 0..i {
-            let pivot_row = &above[j * size..=j * size + j];
-            let known: f64 = row[..j].iter().zip(pivot_row).map(|(a, b)| a * b).sum();
-            row[j] = (row[j] - known) / pivot_row[j];
+    for k in 0..size {
+        let (row, below) = gram[k * size..].split_at_mut(size);
+        let left = row[..k].iter().fold(row[k], |left, value| from_fn(|l| left[l] - value[l] * value[l]));
+        if below.is_empty() {
+            row[k] = left.map(f64::abs);
+            break;
         }
-        let left = row[i] - row[..i].iter().map(|value| value * value).sum::<f64>();
-        if i + 1 < size {
-            // A pivot that rounding has eaten is kept at the size of that rounding.
-            row[i] = left.max(f64::EPSILON * row[i].abs() + f64::MIN_POSITIVE).sqrt();
-            product *= row[i];
+        // A pivot that rounding has eaten is kept at the size of that rounding.
+        row[k] = from_fn(|l| left[l].max(f64::EPSILON * row[k][l].abs() + f64::MIN_POSITIVE).sqrt());
+        for pivot in row[k] {
+            product *= pivot;
             if !(1e-100..1e100).contains(&product) {
                 (ln_root, product) = (ln_root + product.ln(), 1.0);
             }
-        } else {
-            row[i] = left.abs();
+        }
+        // The column is copied to the pivot's row, so that the rows below take their shares of it in vectors.
+        let (reciprocal, column) = (row[k].map(f64::recip), &mut row[k + 1..]);
+        for (i, other) in below.chunks_exact_mut(size).enumerate() {
+            let share: [f64; L] = from_fn(|l| other[k][l] * reciprocal[l]);
+            (other[k], column[i]) = (share, share);
+            for (entry, known) in other[k + 1..].iter_mut().zip(&column[..i]) {
+                *entry = from_fn(|l| entry[l] - share[l] * known[l]);
+            }
         }
     }
     2.0 * (ln_root + product.ln())

@@ -117,30 +117,30 @@ impl Innovations {
         }
     }
 
-    /// Observations mix the first `modes` modes, which therefore share one state.
+    /// Observations mix the first `active` modes, which therefore share one state.
     ///
-    /// `mixing` is `[channel][observation][block]`, with `all_blocks` blocks of which `blocks` are active.
+    /// `mixing` is `[channel][observation][block]`, with `all_blocks` blocks. `explained` starts at zero, and is
+    /// `[mode][block]` for a number of `modes` that may be larger than `active`, within the same blocks.
     #[inline(always)]
     pub fn mixed<S: Simd, const N: usize>(
         &mut self,
         ops: Ops<S>,
         inputs: &Inputs<'_>,
         process: &Process<'_, N>,
-        (mixing, all_blocks): (&[Four], usize),
-        (modes, blocks): (usize, usize),
+        (mixing, all_blocks, active): (&[Four], usize, usize),
+        (modes, explained): (usize, &mut [[[Four; N]; N]]),
     ) {
-        let (width, channels) = (inputs.width, inputs.signal_k.len());
+        let (width, channels, blocks) = (inputs.width, inputs.signal_k.len(), modes.div_ceil(LANES));
         self.precisions.fill(Four::ONE);
         self.state.clear();
-        self.state.resize((modes * N + width + 2) * blocks * N, Four::ZERO);
-        // A state vector is `[block][component]`, and the explained covariance has one for each mode and component.
+        self.state.resize((width + 2) * blocks * N, Four::ZERO);
+        // A state vector is `[block][component]`.
         let (vectors, _) = self.state.as_chunks_mut::<N>();
-        let (explained, vectors) = vectors.split_at_mut(modes * N * blocks);
         let (means, vectors) = vectors.split_at_mut(width * blocks);
-        let (covariance, seen) = vectors.split_at_mut(blocks);
-        let (explained, _) = explained.as_chunks_mut::<N>();
+        let mut one_block = [[Four::ZERO; N]; 2];
+        let (covariance, seen) = if blocks == 1 { &mut one_block } else { vectors }.split_at_mut(blocks);
         let mut last_block = Four::ZERO;
-        last_block.0[..modes - (blocks - 1) * LANES].fill(1.0);
+        last_block.0[..active - (blocks - 1) * LANES].fill(1.0);
         for channel in 0..channels {
             let transition = &process.transitions[inputs.step_of_channel[channel]];
             for tile in explained.iter_mut() {
@@ -149,11 +149,11 @@ impl Innovations {
             for mean in means.iter_mut() {
                 *mean = ops.apply(transition, mean);
             }
-            for observation in 0..modes {
+            for observation in 0..active {
                 let mixing = &mixing[(channel * all_blocks * LANES + observation) * all_blocks..][..blocks];
                 for block in 0..blocks {
-                    let active = if block + 1 == blocks { last_block } else { Four::ONE };
-                    seen[block][0] = ops.mul(mixing[block], ops.mul(active, Four::splat(inputs.amplitude[channel])));
+                    let used = if block + 1 == blocks { last_block } else { Four::ONE };
+                    seen[block][0] = ops.mul(mixing[block], ops.mul(used, Four::splat(inputs.amplitude[channel])));
                 }
                 let mut variance = Four::ZERO;
                 for block in 0..blocks {
@@ -161,7 +161,8 @@ impl Innovations {
                     for i in 0..N {
                         sum[i] = ops.mul(seen[block][0], Four::splat(process.with_first[i]));
                     }
-                    for mode in observation..modes {
+                    // An observation sees none of the modes before its own.
+                    for mode in if blocks == 1 { 0 } else { observation }..modes {
                         let weight = Four::splat(seen[mode / LANES][0].0[mode % LANES]);
                         for i in 0..N {
                             sum[i] = ops.mul_sub_from(weight, explained[mode * blocks + block][0][i], sum[i]);
@@ -173,12 +174,15 @@ impl Innovations {
                 let precision = 1.0 / (1.0 + variance.sum()).max(1.0);
                 let (row, lane) = (observation / LANES * channels + channel, observation % LANES);
                 self.precisions[row].0[lane] = precision;
-                for (mode, tiles) in explained.chunks_exact_mut(blocks).enumerate() {
+                for mode in 0..modes {
+                    let mut gain = [Four::ZERO; N];
                     for i in 0..N {
-                        let own = Four::splat(covariance[mode / LANES][i].0[mode % LANES]);
-                        for (tile, other) in tiles.iter_mut().zip(&*covariance) {
+                        gain[i] = Four::splat(covariance[mode / LANES][i].0[mode % LANES] * precision);
+                    }
+                    for (tile, other) in explained[mode * blocks..][..blocks].iter_mut().zip(&*covariance) {
+                        for i in 0..N {
                             for j in 0..N {
-                                tile[i][j] = ops.mul_add(ops.mul(own, other[j]), Four::splat(precision), tile[i][j]);
+                                tile[i][j] = ops.mul_add(gain[i], other[j], tile[i][j]);
                             }
                         }
                     }

@@ -73,7 +73,7 @@ pub(super) struct Scratch {
     innovations: Innovations,
     /// The Gram matrices of the innovations: one for each block if times have their own terms, else their sum.
     lane_grams: Vec<Four>,
-    lane_gram: Vec<f64>,
+    block_gram: Vec<[f64; LANES]>,
     /// The Gram matrix of the shared terms and the residual.
     gram: Vec<f64>,
 }
@@ -84,12 +84,11 @@ impl Scratch {
         self.gram[self.gram.len() - 1]
     }
 
-    /// Copies one mode's Gram matrix out of its lane and eliminates its own terms; returns their log determinant.
-    fn eliminate_mode(&mut self, mode: usize, width: usize) -> f64 {
-        self.lane_gram.clear();
-        let block = &self.lane_grams[mode / LANES * width * width..][..width * width];
-        self.lane_gram.extend(block.iter().map(|entry| entry.0[mode % LANES]));
-        eliminate(&mut self.lane_gram, width)
+    /// Copies one block's Gram matrices and eliminates their modes' own terms; returns their log determinant.
+    fn eliminate_block(&mut self, block: usize, width: usize) -> f64 {
+        self.block_gram.clear();
+        self.block_gram.extend(self.lane_grams[block * width * width..][..width * width].iter().map(|entry| entry.0));
+        eliminate(&mut self.block_gram, width)
     }
 }
 
@@ -121,9 +120,9 @@ impl Design {
             if width == size {
                 scratch.gram.iter_mut().zip(&scratch.lane_grams).for_each(|(entry, lanes)| *entry += lanes.sum());
             } else {
-                for mode in 0..blocks * LANES {
-                    ln_det += scratch.eliminate_mode(mode, width);
-                    scratch.gram[0] += scratch.lane_gram[width * width - 1];
+                for block in 0..blocks {
+                    ln_det += scratch.eliminate_block(block, width);
+                    scratch.gram[0] += scratch.block_gram[width * width - 1].iter().sum::<f64>();
                 }
             }
         } else {
@@ -133,7 +132,7 @@ impl Design {
         let precision = point.noise_k.powi(-2);
         let prior_gram = self.prior_gram.as_slice_memory_order().expect("contiguous and symmetric");
         scratch.gram.iter_mut().zip(prior_gram).for_each(|(entry, prior)| *entry = *entry * precision + prior);
-        ln_det += eliminate(&mut scratch.gram, size);
+        ln_det += eliminate(scratch.gram.as_chunks_mut::<1>().0, size);
         self.ln_constant - 0.5 * (self.degrees_of_freedom * (TAU / precision).ln() + ln_det + scratch.chi_squared())
     }
 
@@ -169,12 +168,12 @@ impl Design {
             -Array1::from(values)
         };
         let shared = combination(&scratch.gram, size);
-        let mut of_mode = |mode| {
+        let mut of_mode = |mode: usize| {
             if width == size {
                 return shared.clone();
             }
-            scratch.eliminate_mode(mode, width);
-            combination(&scratch.lane_gram, width)
+            scratch.eliminate_block(mode / LANES, width);
+            combination(&scratch.block_gram.iter().map(|entry| entry[mode % LANES]).collect::<Vec<_>>(), width)
         };
         let combinations: Vec<Array1<f64>> = (0..active).map(&mut of_mode).collect();
 
@@ -252,10 +251,15 @@ fn correlate<S: Simd, W: Simd, const N: usize>(
     active: usize,
 ) {
     let all_blocks = modes.remainders.len() - 1;
-    match (&modes.mixing, active.div_ceil(LANES)) {
-        (None, _) => innovations.separate((ops, wide), inputs, process),
-        // One block is the usual case, and a constant lets its loops unroll.
-        (Some(mixing), 1) => innovations.mixed(ops, inputs, process, (mixing, all_blocks), (active, 1)),
-        (Some(mixing), blocks) => innovations.mixed(ops, inputs, process, (mixing, all_blocks), (active, blocks)),
+    let Some(mixing) = &modes.mixing else { return innovations.separate((ops, wide), inputs, process) };
+    // A few modes are the usual case. A constant number lets their loops unroll and their covariance stay in registers.
+    let mixing = (&mixing[..], all_blocks, active);
+    match active {
+        ..=3 => innovations.mixed(ops, inputs, process, mixing, (3, &mut [[[Four::ZERO; N]; N]; 3])),
+        LANES => innovations.mixed(ops, inputs, process, mixing, (LANES, &mut [[[Four::ZERO; N]; N]; LANES])),
+        _ => {
+            let mut explained = vec![[[Four::ZERO; N]; N]; active * active.div_ceil(LANES)];
+            innovations.mixed(ops, inputs, process, mixing, (active, &mut explained));
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+use ndarray::{Array1, Array2, ArrayView1, Axis, CowArray, Ix2, s};
+use spinflip_kernels::product;
 
 use super::design::Design;
 use super::factor::{orthonormalise, principal_axes};
@@ -62,11 +63,11 @@ impl Modes {
     /// Rotates `design` into the modes of the kernel `factorᵀ factor`. `links_channels` says whether the kernel is
     /// correlated in frequency, so that a mode must be the same function of time in every channel.
     pub fn new(design: &Design, factor: Array2<f64>, links_channels: bool) -> Self {
-        let (channels, columns, _) = design.columns.dim();
+        let (channels, columns, times) = design.columns.dim();
         let typical = design.root_weights.pow2().sum_axis(Axis(0)).sqrt();
         let factor = principal_axes(factor * &typical) / &typical;
         let (blocks, slots) = (factor.nrows().div_ceil(LANES), COLUMNS + design.width());
-        let mixed = links_channels && design.mixes_modes();
+        let mixed = links_channels && design.mixes_modes() && factor.nrows() > 1;
         let mut modes = Self {
             strengths: vec![0.0; factor.nrows()],
             cells: vec![Four::ZERO; blocks * channels * slots],
@@ -75,17 +76,23 @@ impl Modes {
             factor,
         };
         let shared = modes.shared_basis(design);
+        let stacked =
+            design.columns.view().into_shape_with_order((channels * columns, times)).expect("it is contiguous");
+        let in_shared = shared.as_ref().map(|basis| product(stacked, basis.vectors.t()));
         for channel in 0..channels {
             let (basis, scale) = modes.basis(design, shared.as_ref(), channel);
             let root_weights = design.root_weights.row(channel);
-            let data = design.columns.index_axis(Axis(0), channel);
+            let rotated: CowArray<'_, f64, Ix2> = match &in_shared {
+                Some(all) => all.slice(s![channel * columns..(channel + 1) * columns, ..]).into(),
+                None => product(design.columns.index_axis(Axis(0), channel), basis.vectors.t()).into(),
+            };
             for (mode, vector) in basis.vectors.rows().into_iter().enumerate() {
                 let cell = &mut modes.cells[(mode / LANES * channels + channel) * slots..][..slots];
                 let lane = mode % LANES;
                 cell[GAIN].0[lane] = scale * basis.gains[mode];
                 cell[LOADING].0[lane] = vector.dot(&root_weights);
-                for (slot, column) in cell[slots - columns..].iter_mut().zip(data.rows()) {
-                    slot.0[lane] = vector.dot(&column);
+                for (column, slot) in cell[slots - columns..].iter_mut().enumerate() {
+                    slot.0[lane] = rotated[[column, mode]];
                 }
                 modes.strengths[mode] += cell[GAIN].0[lane].powi(2);
             }
@@ -134,26 +141,22 @@ impl Modes {
 fn remainders(design: &Design, cells: &[Four]) -> Vec<Remainder> {
     let (channels, columns, _) = design.columns.dim();
     let slots = COLUMNS + design.width();
-    let with_signal = Array2::from_shape_fn((columns + 1, channels), |(column, channel)| {
-        let loading = design.root_weights.row(channel);
-        if column < columns {
-            design.columns.slice(s![channel, column, ..]).dot(&loading)
-        } else {
-            loading.dot(&loading)
-        }
-    });
     let overlap = |a: &Four, b: &Four| a.0.iter().zip(&b.0).map(|(a, b)| a * b).sum::<f64>();
-    let mut left = Remainder { gram: design.gram.clone(), with_signal };
+    let mut left = Remainder { gram: design.gram.clone(), with_signal: design.with_signal.clone() };
     let mut remainders = vec![left.clone()];
     for block in cells.chunks_exact(channels * slots) {
+        let mut taken = vec![[0.0; LANES]; columns * columns];
         for (channel, cell) in block.chunks_exact(slots).enumerate() {
             let data = &cell[slots - columns..];
-            for (i, column) in data.iter().enumerate() {
-                (0..=i).for_each(|j| left.gram[[i, j]] -= overlap(column, &data[j]));
+            for ((i, column), sums) in data.iter().enumerate().zip(taken.chunks_exact_mut(columns)) {
+                for (sum, other) in sums.iter_mut().zip(&data[..=i]) {
+                    *sum = std::array::from_fn(|lane| sum[lane] + column.0[lane] * other.0[lane]);
+                }
                 left.with_signal[[i, channel]] -= overlap(column, &cell[LOADING]);
             }
             left.with_signal[[columns, channel]] -= overlap(&cell[LOADING], &cell[LOADING]);
         }
+        left.gram.iter_mut().zip(taken).for_each(|(entry, lanes)| *entry -= lanes.iter().sum::<f64>());
         remainders.push(left.clone());
     }
     remainders
