@@ -2,10 +2,10 @@
 
 use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel, Style};
 use spinflip_pspec::figures::{cylindrical_map, cylindrical_panel};
-use spinflip_pspec::{Cylindrical, Geometry, Spherical};
+use spinflip_pspec::{Cylindrical, Geometry};
 
 use crate::ensemble::{InjectionSummary, Measured, NullSummary, Pick};
-use crate::{BandPowers, Fit, Goodness, Quantiles, Ranked};
+use crate::{BandPowers, Fit, Goodness, Quantiles, Ranked, Truth};
 
 /// Each bin's value at this many sigma.
 type Quantile<'a> = &'a dyn Fn(f64) -> Vec<f64>;
@@ -19,13 +19,19 @@ pub fn k_axis() -> Axis {
 }
 
 /// Both spherical spectra with their 1, 2 and 3 sigma bands, and below them their ratios to `truth` if it is given.
-pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
+pub fn spherical(fit: &Fit, truth: Option<&Truth>) -> Figure {
     let (bands, kernel) = (&fit.spectrum, &fit.kernel_spectrum);
     let (band_quantile, kernel_quantile) = (|sigmas| bands.at_sigma(sigmas), |sigmas| kernel.at_sigma(sigmas));
     let spectra: [(&str, &[f64], Quantile<'_>); 2] =
         [("Band powers", &bands.k, &band_quantile), ("Kernel spectrum", &kernel.k, &kernel_quantile)];
 
-    let known = truth.iter().flat_map(|truth| &truth.delta2_mk2).chain(&bands.upper_limit_mk2).chain(&kernel.noise_mk2);
+    let truths = truth.map(|truth| [&truth.spectrum, &truth.kernel_spectrum]);
+    let known = truths
+        .iter()
+        .flatten()
+        .flat_map(|truth| &truth.delta2_mk2)
+        .chain(&bands.upper_limit_mk2)
+        .chain(&kernel.noise_mk2);
     let (least, most) =
         known.filter(|&&power| power > 0.0).fold((f64::MAX, 0.0_f64), |(a, b), &x| (a.min(x), b.max(x)));
     let (mut panels, mut ratios) = (Vec::new(), Vec::new());
@@ -39,7 +45,7 @@ pub fn spherical(fit: &Fit, truth: Option<&Spherical>) -> Figure {
         if color == 0 {
             panel = panel.upper_limits(k, &bands.upper_limit_mk2, Style::color(2).label("2σ limit"));
         }
-        if let Some(truth) = truth {
+        if let Some(truth) = truths.map(|truths| truths[color]) {
             panel = panel.points(&truth.k, &truth.delta2_mk2, Style::black().label("truth"));
             let ratio =
                 |sigmas| quantile(sigmas).iter().zip(&truth.delta2_mk2).map(|(own, truth)| own / truth).collect();
@@ -100,12 +106,10 @@ pub fn goodness(goodness: &Goodness) -> Figure {
     let bar = Axis::linear("excess of whitened power (σ)").range(-5.0, 5.0);
     let map = HeatMap::from_centres(&baselines, &goodness.delay_us, |ring, delay| goodness.z[[delay, ring]], bar);
     let verdict = if goodness.passed { "Good" } else { "Poor" };
+    let chance = if goodness.p_value < 1e-3 { "< 0.001".into() } else { format!("= {:.3}", goodness.p_value) };
     Figure::single(
         Panel::new(Axis::linear("baseline (wavelengths)"), Axis::linear("delay (µs)"))
-            .title(format!(
-                "{verdict} fit: p = {:.3}, mean z^{{2}} = {:.2}",
-                goodness.p_value, goodness.reduced_chi_squared
-            ))
+            .title(format!("{verdict} fit: p {chance}, mean z^{{2}} = {:.2}", goodness.reduced_chi_squared))
             .heat_map(map.palette(Palette::Diverging)),
     )
 }

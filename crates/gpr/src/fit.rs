@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use spinflip_radio::cube::Cube;
-use spinflip_samplers::{Control, Posterior, Prior, sample};
-use spinflip_tasks::{Monitor, check_range, stream};
+use spinflip_samplers::{Control, Posterior, Prior, Warning, sample};
+use spinflip_tasks::{Monitor, check_range};
 
 use crate::model::BoundModel;
+use crate::model::priors::cuts_nothing_off;
 use crate::{BandPowers, Goodness, GprError, KernelSpectrum, MarginalLikelihood, Model, Observation, separation};
 
 /// How a model is fitted.
@@ -76,50 +77,62 @@ impl Fit {
     pub fn from_posterior(
         observation: &Observation,
         likelihood: &MarginalLikelihood,
-        posterior: Posterior,
+        mut posterior: Posterior,
         settings: &FitSettings,
         seed: u64,
         monitor: &dyn Monitor,
     ) -> Result<Self, GprError> {
         let model = likelihood.model.clone();
-        let (spectrum, goodness) = BandPowers::new(observation, likelihood, &posterior.best, monitor)?;
-        let kernel_spectrum =
-            KernelSpectrum::new(observation, likelihood, &posterior.samples, settings, seed, monitor)?;
+        let (bands, kernel_spectrum) = rayon::join(
+            || BandPowers::new(observation, likelihood, &posterior.best, monitor),
+            || KernelSpectrum::new(observation, likelihood, &posterior.samples, settings, seed, monitor),
+        );
+        let ((spectrum, goodness), kernel_spectrum) = (bands?, kernel_spectrum?);
 
         let mut warnings = [&observation.notes[..], &model.notes].concat();
+        posterior
+            .warnings
+            .retain(|warning| !matches!(warning, Warning::Edge(edge) if cuts_nothing_off(edge, observation)));
+        if posterior.edges.iter().any(|edge| ["x1", "x2"].contains(&edge.parameter.as_str())) {
+            warnings.push(
+                "the signal's kernel is at the limit of its shapes, so it may be absorbing something that is no 21-cm \
+                 signal; `kernel_spectrum` then holds that too"
+                    .into(),
+            );
+        }
         if !goodness.passed {
-            warnings.push(poor_fit_warning(&goodness, spectrum.converged));
+            warnings.push(poor_fit_warning(observation, &goodness, spectrum.converged));
         }
         let edges = spectrum.k_edges.windows(2).zip(&spectrum.k).filter(|(_, k)| k.is_nan());
         warnings.extend(edges.map(|(pair, _)| format!("no mode lies from {} to {} h/Mpc", pair[0], pair[1])));
         Ok(Self { posterior, spectrum, kernel_spectrum, goodness, warnings, model, settings: settings.clone(), seed })
     }
 
-    /// Hands `take` one named cube at a time: each component's posterior mean at the best parameters; `foreground`,
+    /// Hands `take` each named cube, several at a time unless they are large: each component's posterior mean at the best parameters; `foreground`,
     /// the sum of those that are removed; `residual`, the data less that; and `residual_draw`, the data less a draw
     /// of it, which unlike `residual` keeps the signal's power.
-    pub fn for_each_cube<E: From<GprError>>(
+    pub fn for_each_cube<E: From<GprError> + Send>(
         &self,
         observation: &Observation,
-        take: impl FnMut(&str, Cube) -> Result<(), E>,
+        take: impl Fn(&str, Cube) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
-        let mut rng = stream(self.seed, "residual cube", 0);
-        separation::for_each_cube(observation, &self.model, &self.posterior.best, &mut rng, take)
+        separation::for_each_cube(observation, &self.model, &self.posterior.best, self.seed, take)
     }
 }
 
-fn poor_fit_warning(goodness: &Goodness, settled: bool) -> String {
+fn poor_fit_warning(observation: &Observation, goodness: &Goodness, settled: bool) -> String {
     let verdict = "so no detection is claimed and only the upper limits should be used";
-    let places = goodness.z.indexed_iter().filter(|(_, z)| settled && z.is_finite());
-    let Some(((delay, ring), _)) = places.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())) else {
+    let Some((delay, ring)) = goodness.worst_place.filter(|_| settled) else {
         return format!("the band powers did not settle, {verdict}");
     };
+    let (delay_us, edges) = (goodness.delay_us[delay], &goodness.baseline_edges);
+    let k_par = observation.estimator().geometry().k_par(1e-6 * delay_us);
+    let baselines = ring.map_or("all baselines".into(), |ring| {
+        format!("baselines of {:.0} to {:.0} wavelengths", edges[ring], edges[ring + 1])
+    });
     format!(
-        "the model fits poorly (p = {:.1e}), {verdict}. It is worst at {:.2} µs on baselines of {:.0} to {:.0} \
-         wavelengths; --k-par-min, --wedge or --umax can leave such modes out",
-        goodness.p_value,
-        goodness.delay_us[delay],
-        goodness.baseline_edges[ring],
-        goodness.baseline_edges[ring + 1]
+        "the model fits poorly (p = {:.1e}), {verdict}. It is worst at {delay_us:.2} µs (k_par = {k_par:.2} h/Mpc) on \
+         {baselines}; --k-par-min, --wedge or --umax can leave such modes out",
+        goodness.p_value
     )
 }

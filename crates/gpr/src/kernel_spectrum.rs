@@ -53,7 +53,7 @@ impl KernelSpectrum {
             power.scaled_add(-split_alpha(theta).1, &noise);
             Ok((estimator.shell_means(power.view()), estimator.ring_means(power.view())))
         };
-        let draws = (0..settings.draws).into_par_iter().map_init(|| separator.drawer(), draw);
+        let draws = (0..settings.draws).into_par_iter().with_max_len(4).map_init(|| separator.drawer(), draw);
         let (shells, rings): (Vec<_>, Vec<_>) = draws.collect::<Result<_, _>>()?;
         let draws_mk2 = Array2::from_shape_fn((shells.len(), shells[0].len()), |(draw, bin)| shells[draw][bin]);
         let rings = ndarray::stack(Axis(0), &rings.iter().map(|rings| rings.view()).collect::<Vec<_>>());

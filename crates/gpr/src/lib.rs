@@ -8,6 +8,7 @@ mod error;
 #[cfg(feature = "figures")]
 pub mod figures;
 mod fit;
+mod images;
 mod import;
 mod kernel_spectrum;
 mod likelihood;
@@ -18,17 +19,20 @@ mod quantiles;
 mod separation;
 #[cfg(test)]
 mod testing;
+mod truth;
 
 pub use bands::{BandPowers, Goodness};
 pub use compare::{Ranked, rank};
 pub use data::{Night, Observation};
 pub use error::GprError;
 pub use fit::{Fit, FitSettings, fit};
+pub use images::compact_images;
 pub use import::{Imported, VaeChoice, import_ps_eor};
 pub use kernel_spectrum::KernelSpectrum;
 pub use likelihood::MarginalLikelihood;
 pub use model::Model;
 pub use quantiles::Quantiles;
+pub use truth::Truth;
 
 // The crates whose types this one takes and gives, so that a program needs no other dependency.
 pub use {

@@ -3,8 +3,10 @@
 use ndarray::{Array2, ArrayView2, Axis};
 use num_complex::Complex64;
 use rand::Rng;
+use rayon::prelude::*;
 use spinflip_kernels::{Conditional, Context, Cov, KernelError};
 use spinflip_radio::cube::Cube;
+use spinflip_tasks::stream;
 
 use crate::bands::FINE_GROUPS;
 use crate::data::Group;
@@ -37,7 +39,7 @@ impl<'a> Separator<'a> {
         groups.retain(|group| group.has_sky);
         let grid = observation.grid();
         Self {
-            columns: groups.iter().map(|group| observation.columns(&group.members)).collect(),
+            columns: groups.par_iter().map(|group| observation.columns(&group.members)).collect(),
             covariance: model.covariance(&groups),
             gaps: (0..grid.slot_count()).filter(|slot| grid.slots().binary_search(slot).is_err()).collect(),
             observation,
@@ -105,34 +107,52 @@ impl<'a> Separator<'a> {
 
     /// Writes a group's `columns` to its cells in these `rows` of a cube.
     fn place(&self, group: &Group, columns: ArrayView2<'_, f64>, rows: &[usize], values_k: &mut Array2<Complex64>) {
-        for (parts, &row) in columns.outer_iter().zip(rows) {
-            let mut values_k = values_k.row_mut(row);
-            for (index, member) in group.members.iter().enumerate() {
-                values_k[member.cell] =
-                    self.observation.unit_k * Complex64::new(parts[2 * index], parts[2 * index + 1]);
+        let (columns, unit_k) = (columns.as_standard_layout(), self.observation.unit_k);
+        let (parts, _) = columns.as_slice().expect("it is in standard layout").as_chunks();
+        for (parts, &row) in parts.chunks(group.members.len()).zip(rows) {
+            let values_k = values_k.row_mut(row).into_slice().expect("a cube's rows are contiguous");
+            for (&[re, im], member) in parts.iter().zip(&group.members) {
+                values_k[member.cell] = unit_k * Complex64::new(re, im);
             }
         }
     }
 }
 
-/// Hands `take` each component's posterior mean, then `foreground`, `residual` and `residual_draw`.
-pub(crate) fn for_each_cube<E: From<GprError>>(
+/// The cubes that one thread makes.
+enum Output<'a> {
+    /// `foreground` and `residual`.
+    Separated,
+    ResidualDraw,
+    Component(&'a str),
+}
+
+/// Hands `take` each component's posterior mean, `foreground`, `residual` and `residual_draw`.
+pub(crate) fn for_each_cube<E: From<GprError> + Send>(
     observation: &Observation,
     model: &BoundModel,
     theta: &[f64],
-    rng: &mut impl Rng,
-    mut take: impl FnMut(&str, Cube) -> Result<(), E>,
+    seed: u64,
+    take: impl Fn(&str, Cube) -> Result<(), E> + Sync,
 ) -> Result<(), E> {
+    /// The most values in the cubes that are in hand together, unless one alone has more.
+    const MOST_VALUES: usize = 1 << 23;
     let (separator, data) = (Separator::new(observation, model, FINE_GROUPS), observation.cube());
-    let mean_of = |names: &[&str]| -> Result<Cube, GprError> { Ok(data.with_data(separator.mean(names, theta)?)?) };
-    for term in &model.terms {
-        take(&term.name, mean_of(&[&term.name])?)?;
-    }
-    let foreground = mean_of(&model.names(Term::is_removed))?;
-    let residual = data.with_data(&data.data_k() - &foreground.data_k()).map_err(GprError::from)?;
-    take("foreground", foreground)?;
-    take("residual", residual)?;
-
-    let drawn = separator.draw_removed(theta, rng).map_err(GprError::from)?;
-    take("residual_draw", data.with_data(&data.data_k() - &drawn).map_err(GprError::from)?)
+    let cube = |values_k: Result<_, KernelError>| -> Result<Cube, GprError> { Ok(data.with_data(values_k?)?) };
+    let make = |output: &Output<'_>| match *output {
+        Output::Separated => {
+            let foreground = cube(separator.mean(&model.names(Term::is_removed), theta))?;
+            let residual = cube(Ok(&data.data_k() - &foreground.data_k()))?;
+            take("foreground", foreground)?;
+            take("residual", residual)
+        }
+        Output::ResidualDraw => {
+            let drawn = separator.draw_removed(theta, &mut stream(seed, "residual cube", 0));
+            take("residual_draw", cube(drawn.map(|drawn| &data.data_k() - &drawn))?)
+        }
+        Output::Component(name) => take(name, cube(separator.mean(&[name], theta))?),
+    };
+    let components = model.terms.iter().map(|term| Output::Component(&term.name));
+    let outputs: Vec<_> = [Output::Separated, Output::ResidualDraw].into_iter().chain(components).collect();
+    let mut waves = outputs.chunks((MOST_VALUES / data.data_k().len()).max(1));
+    waves.try_for_each(|wave| wave.par_iter().with_max_len(1).try_for_each(make))
 }

@@ -3,6 +3,8 @@
 use std::f64::consts::PI;
 
 use ndarray::Array2;
+use rayon::prelude::*;
+use spinflip_kernels::product;
 
 use crate::Observation;
 use crate::data::Group;
@@ -78,28 +80,30 @@ impl Basis {
         let cosines = Array2::from_shape_fn((steps, lag_count), |(step, lag)| {
             (PI * (step as f64 + 0.5) * lag as f64 / steps as f64).cos()
         });
-        let (mut modes, mut k_sums) = (vec![0.0; 2 * above_cut], vec![0.0; 2 * above_cut]);
-        let mut group_rows = |group: &Group| {
-            let mut rows = Array2::zeros((2 * above_cut, lag_count));
+        let of_group = |group: &Group| {
+            // By shell: the variance from each step, and the number of modes with the sum of their k.
+            let (mut variances, mut tally) = (Array2::zeros((2 * above_cut, steps)), Array2::zeros((2, 2 * above_cut)));
             let count = group.members.len();
             for part in group.members.chunks(count.div_ceil(BASELINE_SAMPLES)) {
                 let k_perp = crate::linear::mean(part.iter().map(|member| estimator.k_perp()[member.cell]));
-                let (cells, kept) = (part.len() as f64, estimator.kept_k_par(k_perp));
-                for (step, cosines) in cosines.outer_iter().enumerate() {
+                let (cells, kept, mut ring) = (part.len() as f64, estimator.kept_k_par(k_perp), 0);
+                for step in 0..steps {
                     let k_par = (step as f64 + 0.5) * k_step;
-                    let k = k_perp.hypot(k_par);
-                    let ring = shell_edges.partition_point(|&edge| edge <= k).clamp(1, above_cut) - 1;
+                    let k = (k_perp * k_perp + k_par * k_par).sqrt();
+                    ring += shell_edges[ring + 1..above_cut].iter().take_while(|&&edge| edge <= k).count();
                     let shell = if kept.contains(&k_par) { ring } else { ring + above_cut };
                     // P = 2π² Δ² / k³, integrated over both signs of k_par with the measure dk / 2π.
                     let variance = variance_per_power * 2.0 * PI * k_step / k.powi(3);
-                    rows.row_mut(shell).scaled_add(variance * cells / count as f64, &cosines);
-                    modes[shell] += cells;
-                    k_sums[shell] += cells * k;
+                    variances[[shell, step]] += variance * cells / count as f64;
+                    tally[[0, shell]] += cells;
+                    tally[[1, shell]] += cells * k;
                 }
             }
-            rows
+            (product(variances.view(), cosines.view()), tally)
         };
-        let rows = groups.iter().map(&mut group_rows).collect();
+        let (rows, tallies): (Vec<_>, Vec<Array2<f64>>) = groups.par_iter().map(of_group).unzip();
+        let tally = tallies.iter().fold(Array2::<f64>::zeros((2, 2 * above_cut)), |sum, one| sum + one);
+        let [modes, k_sums] = [0, 1].map(|row| tally.row(row).to_vec());
 
         let below_cut = spans.iter().map(|(_, span)| (Purpose::Cut, span.start + above_cut..span.end + above_cut));
         let all_modes: f64 = modes.iter().sum();

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use ndarray::{Array1, Array2, Axis, s};
+use spinflip_kernels::product;
 use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::statistics::{Data, Median};
 
@@ -30,6 +31,8 @@ pub struct Goodness {
     /// The chance of a worse fit, by the worst of three tests and allowing for their number: one place, one delay on
     /// all baselines, and the sum of `z²`. Differences between nights are tested too.
     pub p_value: f64,
+    /// The delay that fits worst, with its ring if the test of one place is the worst of the three.
+    pub worst_place: Option<(usize, Option<usize>)>,
     /// Whether `p_value` is at least 0.005 and the band powers settled.
     pub passed: bool,
 }
@@ -45,23 +48,26 @@ impl Tally {
     /// The power is `|eᴴ K⁻¹ y|²` for the wave `e` of each delay: the score for extra power there.
     pub fn new(group: &mut Whitened<'_>, parts: &[Array2<f64>; 3], slots: &[usize]) -> Self {
         let span = slots[slots.len() - 1] + 1;
+        let phases = (0..span).map(|step| TAU * step as f64 / span as f64);
+        let turns: Vec<[f64; 2]> = phases.map(|phase| [phase.cos(), phase.sin()]).collect();
         let mut waves = Array2::from_shape_fn((slots.len(), 2 * (span / 2 + 1)), |(row, column)| {
-            let phase = TAU * (column / 2 * slots[row] % span) as f64 / span as f64;
-            if column % 2 == 0 { phase.cos() } else { phase.sin() }
+            turns[column / 2 * slots[row] % span][column % 2]
         });
         group.factor.whiten(waves.view_mut());
         let pairs = |values: Array1<f64>| &values.slice(s![..;2]) + &values.slice(s![1..;2]);
         let squares = waves.pow2().sum_axis(Axis(0));
         let cross = (&waves.slice(s![.., ..;2]) * &waves.slice(s![.., 1..;2])).sum_axis(Axis(0));
         let expected = pairs(squares.clone());
-        let fractions = parts.each_ref().map(|part| pairs((part.dot(&waves) * &waves).sum_axis(Axis(0))) / &expected);
+        let fractions = parts
+            .each_ref()
+            .map(|part| pairs((product(part.view(), waves.view()) * &waves).sum_axis(Axis(0))) / &expected);
 
         let mut shared = Array1::zeros(expected.len());
         for (row, first) in group.group.sharing.iter().zip(&fractions) {
             row.iter().zip(&fractions).for_each(|(&sharing, second)| shared.scaled_add(sharing, &(first * second)));
         }
         let columns = group.group.scatter.columns() as f64;
-        let power = pairs(group.data.t().dot(&waves).pow2().sum_axis(Axis(0))) / &expected;
+        let power = pairs(product(group.data.t(), waves.view()).pow2().sum_axis(Axis(0))) / &expected;
         let variance = 2.0 * columns * (pairs(squares.pow2()) + 2.0 * cross.pow2()) / expected.pow2() * shared;
         Self { sums: ndarray::stack![Axis(0), power, Array1::from_elem(expected.len(), columns), variance] }
     }
@@ -109,6 +115,12 @@ impl Goodness {
         let of_sum = tail(gamma_deviate(reduced_chi_squared, 0.5 * places.len() as f64));
         let p_value = (3.0 * worst_of(&places).min(worst_of(&whole_delays)).min(of_sum)).min(1.0);
 
+        let is_local = worst_of(&places) <= worst_of(&whole_delays).min(of_sum);
+        let by_place =
+            deviates.iter().flat_map(|set| set.iter().enumerate()).filter(|(ring, _)| (*ring < RINGS) == is_local);
+        let all = by_place.flat_map(|(ring, z)| z.indexed_iter().map(move |(delay, z)| (z.abs(), delay, ring)));
+        let worst = all.filter(|(z, ..)| !z.is_nan()).max_by(|a, b| a.0.total_cmp(&b.0));
+
         let shape = (delays_s.len(), RINGS);
         Self {
             baseline_edges: (0..=RINGS).map(|edge| shortest + edge as f64 * width).collect(),
@@ -119,6 +131,7 @@ impl Goodness {
             z: Array2::from_shape_fn(shape, |(delay, ring)| deviates[0][ring][delay]),
             reduced_chi_squared,
             p_value,
+            worst_place: worst.map(|(_, delay, ring)| (delay, is_local.then_some(ring))),
             passed: converged && p_value >= FALSE_ALARM,
         }
     }

@@ -108,7 +108,8 @@ fn estimate(
         let of_group = |index: usize| {
             Sums::of_group(problem, &state, index, part_of(index, |term| term.role == Role::Excess && !term.nightly)?)
         };
-        let parts: Vec<(Sums, Tally)> = (0..groups.len()).into_par_iter().map(of_group).collect::<Result<_, _>>()?;
+        let parts: Vec<(Sums, Tally)> =
+            (0..groups.len()).into_par_iter().with_max_len(1).map(of_group).collect::<Result<_, _>>()?;
         let (sums, tallies): (Vec<Sums>, Vec<Tally>) = parts.into_iter().unzip();
         let sums = sums.into_iter().reduce(Sums::add).expect("there is a group");
         Ok((state, step, sums, Goodness::new(observation, &groups, &tallies, converged), converged))

@@ -143,7 +143,8 @@ impl Problem<'_> {
 
     fn step(&self, state: &State) -> Result<Step, GprError> {
         let of_group = |index| self.whitened(state, index).map(|(group, _)| (group.score(), group.information()));
-        let parts: Vec<_> = (0..self.groups.len()).into_par_iter().map(of_group).collect::<Result<_, _>>()?;
+        let parts: Vec<_> =
+            (0..self.groups.len()).into_par_iter().with_max_len(1).map(of_group).collect::<Result<_, _>>()?;
         let count = state.unknowns.len();
         let score = parts.iter().fold(Array1::zeros(count), |sum, part| sum + &part.0);
         let information = parts.iter().fold(Array2::zeros((count, count)), |sum, part| sum + &part.1);
@@ -181,18 +182,18 @@ impl Problem<'_> {
         let mut matrices = self.model.matrices(self.observation, group, |_| true)?;
         let mut foregrounds_at = |moved: usize, by: f64| matrices.matrix(&self.theta(state, moved, by), 0);
 
-        let mut derivatives = Vec::with_capacity(state.unknowns.len());
+        let mut derivatives = Vec::with_capacity(self.free.len() + 1);
         for moved in 0..self.free.len() {
             derivatives.push((foregrounds_at(moved, STEP)? - foregrounds_at(moved, -STEP)?) / (2.0 * STEP));
         }
         let unit_noise = Array2::from_diag(&ndarray::aview1(&group.noise));
-        let signal = stationary(self.signal_row(state, index).view(), slots);
+        let signal = stationary(&self.signal_row(state, index), slots);
         let parts = [signal, foregrounds_at(0, 0.0)?, state.unknowns[self.alpha_index()] * &unit_noise];
         derivatives.push(unit_noise);
-        let bands = 0..self.basis.bands.len();
-        derivatives.extend(bands.map(|band| stationary(self.band_row(&state.trend, band, index).view(), slots)));
+        let bands =
+            (0..self.basis.bands.len()).map(|band| stationary(&self.band_row(&state.trend, band, index), slots));
         let total = &parts[0] + &parts[1] + &parts[2];
-        Ok((Whitened::new(group, total.view(), derivatives.into_iter())?, parts))
+        Ok((Whitened::new(group, total.view(), state.unknowns.len(), derivatives.into_iter().chain(bands))?, parts))
     }
 
     /// The rms difference between the `foregrounds` of a group and those of its cells, as a matrix.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use ndarray::ArrayView2;
 use num_complex::Complex64;
+use rayon::prelude::*;
 use spinflip_radio::cube::Grid;
 
 /// For each pair of signal, foreground and noise, `Σ Re(ρ_a ρ_b*)` over a cell's neighbours and itself.
@@ -24,7 +25,7 @@ impl Neighbours {
         let at = |&[di, dj]: &[i32; 2]| {
             grid.lattice().iter().map(|&[i, j]| places.get(&[i + di, j + dj]).copied()).collect()
         };
-        Self { found: offsets.iter().map(at).collect() }
+        Self { found: offsets.par_iter().map(at).collect() }
     }
 
     /// The correlation at each offset among `samples` (by sample and cell), or zero where it is not significant.
@@ -43,7 +44,7 @@ impl Neighbours {
             }
             if cross.norm_sqr() > 8.0 * scatter { cross / power } else { Complex64::ZERO }
         };
-        self.found.iter().map(at_offset).collect()
+        self.found.par_iter().map(at_offset).collect()
     }
 
     /// Each cell's [`Sharing`], given the correlations of signal, foreground and noise at each offset.

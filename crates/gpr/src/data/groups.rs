@@ -69,18 +69,21 @@ impl Observation {
         };
         let sets = [points(0..1), points(1..self.layers.len())];
         let parts: Vec<_> = sets.into_iter().filter(|set| !set.is_empty()).flat_map(|set| split(set, count)).collect();
-        let mut groups: Vec<Group> = parts.into_par_iter().map(|part| self.reduce(part, &baselines)).collect();
+        let mut groups: Vec<Group> =
+            parts.into_par_iter().with_max_len(1).map(|part| self.reduce(part, &baselines)).collect();
         groups.sort_by(|a, b| b.has_sky.cmp(&a.has_sky).then(a.mean_baseline().total_cmp(&b.mean_baseline())));
         groups
     }
 
     /// The columns of `members`, by channel.
     pub(crate) fn columns(&self, members: &[Member]) -> Array2<f64> {
-        Array2::from_shape_fn((self.grid().channel_count(), 2 * members.len()), |(channel, column)| {
-            let Member { layer, cell } = members[column / 2];
-            let value = self.layers[layer].values[[channel, cell]];
-            if column % 2 == 0 { value.re } else { value.im }
-        })
+        let channels = self.grid().channel_count();
+        let mut parts = Vec::with_capacity(channels * members.len());
+        for channel in 0..channels {
+            let values = members.iter().map(|member| self.layers[member.layer].values[[channel, member.cell]]);
+            parts.extend(values.map(|value| [value.re, value.im]));
+        }
+        Array2::from_shape_vec((channels, 2 * members.len()), parts.into_flattened()).expect("each channel has a row")
     }
 
     fn reduce(&self, points: Vec<Point>, baselines: &[f64]) -> Group {

@@ -168,12 +168,17 @@ impl Observation {
         &self.sefd_jy
     }
 
-    /// The spectra of another cube of the same field, such as the true signal, under the same selections.
+    /// The spectra of another cube of the same field, under the same selections and taper.
     pub fn spectra_of(&self, cube: &Cube) -> Result<(Spherical, Cylindrical), GprError> {
+        let spectra = self.estimator.spectra(&self.same_part_of(cube)?)?;
+        Ok((spectra.spherical, spectra.cylindrical))
+    }
+
+    /// Another cube of the same field, cut to these channels and cells.
+    pub(crate) fn same_part_of(&self, cube: &Cube) -> Result<Cube, GprError> {
         let mut cubes = self.selection.0.select(std::slice::from_ref(cube), self.selection.1)?;
         cubes.push(self.cube.clone());
-        let spectra = self.estimator.spectra(&common_part(&cubes)?[0])?;
-        Ok((spectra.spherical, spectra.cylindrical))
+        Ok(common_part(&cubes)?.swap_remove(0))
     }
 
     pub(crate) fn grid(&self) -> &Grid {

@@ -40,9 +40,12 @@ pub struct NullSummary {
 }
 
 impl NullSummary {
-    /// The share of the cubes in which a detection is claimed in any bin.
+    /// The share of the good fits that claim a detection in any bin. A poor fit claims none, so it is no test; with
+    /// no good fit this is NaN.
     pub fn false_detection_rate(&self) -> f64 {
-        crate::linear::mean(self.fits.iter().map(|fit| f64::from(fit.detected.contains(&true))))
+        crate::linear::mean(
+            self.fits.iter().filter(|fit| fit.good_fit).map(|fit| f64::from(fit.detected.contains(&true))),
+        )
     }
 
     /// The mean of `statistic(z)` in each bin, z being the spectrum that `of` picks over its standard deviation.

@@ -194,7 +194,13 @@ impl MockSettings {
     pub(super) fn check(&self) -> Result<(), PspecError> {
         let (signal, extra, any) = (&self.signal, &self.systematics, 0.0..=f64::MAX);
         let cells = (self.umax * self.fov_deg.to_radians()).min(self.pixels as f64 / 2.0).powi(2) * 2.0;
+        // The number of cells rests on the first four, so they are checked before the channels.
         let limits = [
+            ("fov_deg", self.fov_deg, 0.01..=90.0),
+            ("pixels", self.pixels as f64, 4.0..=8192.0),
+            ("umin", self.umin, 0.0..=1e6),
+            ("umax", self.umax, self.umin..=1e6),
+            ("start_mhz", self.start_mhz, 10.0..=1400.0),
             ("channels", self.channels as f64, 1.0..=(MAX_VALUES / cells).floor().min(4096.0)),
             ("flagged", self.flagged.iter().copied().max().unwrap_or(0) as f64, 0.0..=self.channels as f64 - 1.0),
             ("channel_khz", self.channel_khz, 0.1..=1e4),
@@ -209,8 +215,15 @@ impl MockSettings {
             ("buffer_us", self.buffer_us, 0.0..=100.0),
             ("hours", self.hours, 1e-3..=f64::MAX),
             ("sefd_jy", self.sefd_jy, any.clone()),
+            ("sefd_slope", self.sefd_slope, -10.0..=10.0),
+            ("weight_slope", self.weight_slope, -10.0..=10.0),
             ("cell_scatter_dex", self.cell_scatter_dex, 0.0..=3.0),
             ("channel_scatter_dex", self.channel_scatter_dex, 0.0..=3.0),
+            ("systematics.gain_error", extra.gain_error, 0.0..=1.0),
+            ("systematics.ripple", extra.ripple, 0.0..=1.0),
+            ("systematics.ripple_delay_us", extra.ripple_delay_us, 0.0..=1e4),
+            ("systematics.source", extra.source, 0.0..=1e6),
+            ("systematics.source_angle_deg", extra.source_angle_deg, 0.0..=90.0),
             ("systematics.gain_length_mhz", extra.gain_length_mhz, any.clone()),
             ("systematics.excess", extra.excess, any.clone()),
             ("systematics.excess_length_mhz", extra.excess_length_mhz, any),

@@ -79,6 +79,19 @@ fn each_systematic_adds_the_variance_that_it_states() {
 }
 
 #[test]
+fn a_setting_that_is_not_a_number_is_refused_by_name() {
+    let usual = toml::Table::try_from(MockSettings::default()).unwrap();
+    for part in ["", "signal", "systematics"] {
+        let own = usual.get(part).and_then(toml::Value::as_table).unwrap_or(&usual);
+        for name in own.iter().filter(|(_, value)| value.is_float()).map(|(name, _)| name) {
+            let key = format!("{part}.{name}").trim_start_matches('.').to_owned();
+            let error = toml::from_str::<MockSettings>(&format!("{key} = nan")).unwrap().draw(1).unwrap_err();
+            assert!(error.to_string().contains(&key), "{key}: {error}");
+        }
+    }
+}
+
+#[test]
 fn varied_settings_are_valid_and_differ() {
     let all: Vec<MockSettings> = (0..50).map(MockSettings::varied).collect();
     assert!(all.iter().all(|settings| settings.check().is_ok()));

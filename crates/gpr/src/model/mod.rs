@@ -4,7 +4,7 @@ mod bind;
 mod bound;
 mod covariance;
 mod file;
-mod priors;
+pub(crate) mod priors;
 #[cfg(test)]
 mod tests;
 

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 use spinflip_formats::image::write_images;
-use spinflip_gpr::{GprError, Model};
+use spinflip_gpr::{Model, compact_images};
 use spinflip_observe::Cubes;
-use spinflip_pspec::images::to_images;
-use spinflip_radio::cube::{Cube, Field, Grid};
+use spinflip_radio::cube::Cube;
 
 use super::inputs::Inputs;
 use super::results;
@@ -80,33 +79,20 @@ fn fit(settings: &Settings<FitOptions>, run: Run<'_>, report: &mut Report) -> Re
         results::describe(&observation, report);
         report.set("model", &choice.label);
         let fit = inputs.fit(&observation, choice, &settings.fit, run, report)?;
-        results::record(&observation, &fit, truth.as_ref(), report)?;
-        if *cubes == CubeForms::None {
-            return Ok(());
-        }
-        fit.for_each_cube(&observation, |name, cube| {
-            write_cube(report, name, &cube, false)?;
+        let beside = report.path("cube")?;
+        let write = |name: &str, cube: Cube| {
+            spinflip_formats::cube::write_cube(&beside.with_file_name(format!("{name}.h5")), &cube)?;
             if *cubes == CubeForms::All {
-                write_images(&report.path(&format!("{name}.fits"))?, &to_images(&with_fewer_pixels(cube)?)?)?;
+                write_images(&beside.with_file_name(format!("{name}.fits")), &compact_images(&cube)?)?;
             }
             Ok(())
-        })
+        };
+        let (written, recorded) = rayon::join(
+            || if *cubes == CubeForms::None { Ok(()) } else { fit.for_each_cube(&observation, write) },
+            || results::record(&observation, &fit, truth.as_ref(), report),
+        );
+        recorded.and(written)
     })
-}
-
-/// The same field with no more pixels than its longest baseline needs. Imagers use many times that.
-fn with_fewer_pixels(cube: Cube) -> Result<Cube, GprError> {
-    const PIXELS_PER_FRINGE: usize = 4;
-    const ALWAYS_KEPT: usize = 128;
-    let (grid, own) = (cube.grid(), cube.grid().field());
-    let fringes = grid.lattice().iter().flatten().map(|step| step.unsigned_abs() as usize).max().unwrap_or(0);
-    let pixels = (PIXELS_PER_FRINGE * fringes).max(ALWAYS_KEPT);
-    if own.pixels <= pixels {
-        return Ok(cube);
-    }
-    let field = Field { pixels, pixel_rad: own.width_rad() / pixels as f64 };
-    let grid = Grid::new(grid.freq_hz().into(), grid.channel_width_hz(), &grid.u(), &grid.v(), field)?;
-    Ok(Cube::new(grid, cube.data_k().to_owned(), None, cube.metadata)?)
 }
 
 /// This pipeline's half of `spinflip demo`.

@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use spinflip_gpr::{
-    Fit, FitSettings, GprError, MarginalLikelihood, Model, Night, Observation, VaeChoice, import_ps_eor,
+    Fit, FitSettings, GprError, MarginalLikelihood, Model, Night, Observation, Truth, VaeChoice, import_ps_eor,
 };
 use spinflip_pspec::FreqRange;
 use spinflip_radio::cube::Cube;
 use spinflip_samplers::{Control, sample};
 
 use super::import::export_advice;
-use super::results::Truth;
 use super::settings::{Settings, built_in};
 use crate::commands::cubes::load_cubes;
 use crate::commands::vae::read_kernel;
@@ -38,7 +37,7 @@ pub struct TruthCube<'a> {
 
 impl TruthCube<'_> {
     pub fn spectra(&self, observation: &Observation) -> Result<Truth> {
-        observation.spectra_of(&self.cube).map_err(|error| Error::bad_file(self.path, error))
+        Truth::new(observation, &self.cube).map_err(|error| Error::bad_file(self.path, error))
     }
 }
 

@@ -171,10 +171,12 @@ fn nulls(summary: &NullSummary, report: &mut Report) -> Result<()> {
     count_fits(summary.fits.iter(), report);
     let rate = summary.false_detection_rate();
     report.set("false_detection_rate", rate);
-    report.say(format!(
-        "A signal is detected in some bin in {:.1}% of the cubes, none of which holds one.",
-        100.0 * rate
-    ));
+    if rate.is_nan() {
+        report.warn("no refit is a good fit, so none could claim a detection and the rate of false ones is not tested");
+    } else {
+        let percent = 100.0 * rate;
+        report.say(format!("A signal is detected in some bin in {percent:.1}% of the good fits; no cube holds one."));
+    }
     let statistics = Recovered::SPECTRA.map(|(_, of)| {
         vec![
             ("z_rms", summary.mean_of_z(of, |z| z * z).into_iter().map(f64::sqrt).collect()),

@@ -3,16 +3,13 @@
 use ndarray::Array2;
 use serde_json::{Value, json};
 use spinflip_formats::table::TableWriter;
-use spinflip_gpr::{BandPowers, Fit, Goodness, KernelSpectrum, Observation, Quantiles, figures};
+use spinflip_gpr::{BandPowers, Fit, Goodness, KernelSpectrum, Observation, Quantiles, Truth, figures};
 use spinflip_pspec::{Cylindrical, Spherical};
 
 use crate::Result;
 use crate::commands::cubes::band_mhz;
 use crate::run::{Report, corner_plot};
 use crate::terminal::{significant, with_error};
-
-/// The spectra of the true signal.
-pub type Truth = (Spherical, Cylindrical);
 
 /// The quantiles that are reported, and their normal deviates.
 const QUANTILES: [(&str, f64); 7] = [
@@ -55,11 +52,13 @@ pub fn describe(observation: &Observation, report: &mut Report) {
 pub fn record(observation: &Observation, fit: &Fit, truth: Option<&Truth>, report: &mut Report) -> Result<()> {
     fit.warnings.iter().for_each(|warning| report.warn(warning));
     report.posterior(&fit.posterior)?;
-    let spherical = truth.map(|truth| &truth.0);
-    band_powers(&fit.spectrum, spherical, report)?;
-    kernel_spectrum(&fit.kernel_spectrum, spherical, report)?;
-    report.csv("cylindrical", cylindrical_table(&fit.kernel_spectrum.cylindrical, truth.map(|truth| &truth.1)))?;
-    show_spectra(fit, spherical, report);
+    band_powers(&fit.spectrum, truth.map(|truth| &truth.spectrum), report)?;
+    kernel_spectrum(&fit.kernel_spectrum, truth.map(|truth| &truth.kernel_spectrum), report)?;
+    report.csv(
+        "cylindrical",
+        cylindrical_table(&fit.kernel_spectrum.cylindrical, truth.map(|truth| &truth.cylindrical)),
+    )?;
+    show_spectra(fit, truth, report);
     goodness(&fit.goodness, report)?;
 
     let estimator = observation.estimator();
@@ -68,12 +67,12 @@ pub fn record(observation: &Observation, fit: &Fit, truth: Option<&Truth>, repor
     let mut drawn = vec![
         (
             "spectrum",
-            figures::spherical(fit, spherical),
+            figures::spherical(fit, truth),
             "The spherical spectrum, as free band powers and as the paper takes it.",
         ),
         (
             "cylindrical",
-            figures::cylindrical(&data, residual, truth.map(|truth| &truth.1), estimator.geometry()),
+            figures::cylindrical(&data, residual, truth.map(|truth| &truth.cylindrical), estimator.geometry()),
             "Cylindrical spectra before and after draws of the foregrounds are subtracted.",
         ),
         (
@@ -163,9 +162,10 @@ fn cylindrical_table(residual: &Cylindrical, truth: Option<&Cylindrical>) -> Tab
     table
 }
 
-fn show_spectra(fit: &Fit, truth: Option<&Spherical>, report: &mut Report) {
+fn show_spectra(fit: &Fit, truth: Option<&Truth>, report: &mut Report) {
     let (bands, kernel) = (&fit.spectrum, &fit.kernel_spectrum);
     let (sd, kernel_mean, kernel_sd) = (bands.sd_mk2(), kernel.mean_mk2(), kernel.sd_mk2());
+    let truths = truth.map(|truth| [&truth.spectrum, &truth.kernel_spectrum]);
     let row = |bin: usize| {
         let mut row = vec![
             significant(bands.k[bin], 3),
@@ -174,12 +174,12 @@ fn show_spectra(fit: &Fit, truth: Option<&Spherical>, report: &mut Report) {
             if bands.detected[bin] { "yes" } else { "no" }.into(),
             with_error(kernel_mean[bin], kernel_sd[bin]),
         ];
-        row.extend(truth.map(|truth| significant(truth.delta2_mk2[bin], 3)));
+        row.extend(truths.iter().flatten().map(|truth| significant(truth.delta2_mk2[bin], 3)));
         row
     };
     let rows: Vec<_> = (0..sd.len()).filter(|&bin| bands.k[bin].is_finite()).map(row).collect();
-    let header = ["k (h/Mpc)", "Band power", "2σ limit", "Detected", "Kernel spectrum", "Truth"];
-    report.show_table("Δ² in mK²", &header[..5 + usize::from(truth.is_some())], &rows);
+    let header = ["k (h/Mpc)", "Band power", "2σ limit", "Detected", "Kernel spectrum", "Truth", "Tapered truth"];
+    report.show_table("Δ² in mK²", &header[..5 + 2 * usize::from(truth.is_some())], &rows);
 }
 
 fn goodness(goodness: &Goodness, report: &mut Report) -> Result<()> {
