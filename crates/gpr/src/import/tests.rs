@@ -101,7 +101,7 @@ fn the_built_in_vae_is_used_only_on_request() {
     assert_eq!(priors_of(&model.with_vae(Vae::built_in(9.0).unwrap())).unwrap()["x2"], "normal(1, 2)");
 
     let asked = import_ps_eor(VAE, VaeChoice::BuiltIn).unwrap();
-    assert_eq!(priors_of(&asked.text.parse().unwrap()).unwrap()["x2"], "normal(0, 1)");
+    assert_eq!(priors_of(&asked.text.parse().unwrap()).unwrap()["x2"], "truncated-normal(0, 1, -4, 4)");
 }
 
 #[test]

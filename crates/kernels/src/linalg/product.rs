@@ -32,11 +32,10 @@ fn contiguous(matrix: ArrayView2<'_, f64>) -> CowArray<'_, f64, Ix2> {
 }
 
 fn as_faer<'a>(matrix: &'a CowArray<'_, f64, Ix2>) -> MatRef<'a, f64> {
-    let ((rows, columns), values) = (matrix.dim(), matrix.as_slice_memory_order().expect("it is contiguous"));
-    if matrix.is_standard_layout() {
-        MatRef::from_row_major_slice(values, rows, columns)
-    } else {
-        MatRef::from_column_major_slice(values, rows, columns)
+    let (rows, columns) = matrix.dim();
+    match matrix.as_slice() {
+        Some(values) => MatRef::from_row_major_slice(values, rows, columns),
+        None => MatRef::from_column_major_slice(matrix.t().to_slice().expect("it is contiguous"), rows, columns),
     }
 }
 
