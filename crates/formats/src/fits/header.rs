@@ -45,8 +45,6 @@ impl Header {
     pub fn with_world_axes(self, axes: &[(&str, &str, [f64; 3])]) -> Self {
         let header =
             self.with_text("RADESYS", "ICRS").with_text("ORIGIN", concat!("spinflip ", env!("CARGO_PKG_VERSION")));
-        // Exactly at the north pole, the default would turn the image half way round.
-        let header = header.with_number("LONPOLE", 180.0);
         (1..).zip(axes).fold(header, |header, (axis, &(kind, unit, [pixel, value, step]))| {
             (header.with_text(&format!("CTYPE{axis}"), kind).with_text(&format!("CUNIT{axis}"), unit))
                 .with_number(&format!("CRPIX{axis}"), pixel)

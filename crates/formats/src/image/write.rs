@@ -88,6 +88,8 @@ fn header(first: &Image, step_hz: f64) -> Header {
         ("FREQ", "Hz", [1.0, first.freq_hz, step_hz]),
         ("STOKES", "", [1.0; 3]),
     ]);
+    // Exactly at the north pole, the default would turn the image half way round.
+    header = header.with_number("LONPOLE", 180.0);
     if let Some(count) = first.visibility_count {
         header = header.with_number("WSCENVIS", count);
     }

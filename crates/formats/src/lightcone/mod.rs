@@ -145,7 +145,8 @@ pub struct CubeAxes {
 pub fn write_cube(path: &Path, brightness_mk: ArrayView3<'_, f32>, axes: &CubeAxes) -> Result<(), FormatError> {
     let ((_, rows, columns), pixel_deg) = (brightness_mk.dim(), axes.pixel_rad.to_degrees());
     let header = Header::new().with_text("BUNIT", "mK").with_text("BTYPE", "21-cm brightness temperature");
-    let header = header.with_world_axes(&[
+    // Exactly at the north pole, the default would turn the image half way round.
+    let header = header.with_number("LONPOLE", 180.0).with_world_axes(&[
         ("RA---SIN", "deg", [(columns / 2 + 1) as f64, axes.centre_deg[0], -pixel_deg]),
         ("DEC--SIN", "deg", [(rows / 2 + 1) as f64, axes.centre_deg[1], pixel_deg]),
         ("FREQ", "MHz", [1.0, axes.first_freq_hz / 1e6, axes.channel_width_hz / 1e6]),
