@@ -94,7 +94,7 @@ fn phase_centre(fields: &Table, field: usize) -> Result<RaDec, FormatError> {
     }
     match fields.cell::<Vec<f64>>("PHASE_DIR", field)?[..] {
         [ra_rad, dec_rad, ref motion @ ..] if ra_rad.is_finite() && dec_rad.is_finite() && is_zero(motion) => {
-            Ok(RaDec { ra_rad: ra_rad.rem_euclid(std::f64::consts::TAU), dec_rad })
+            Ok(RaDec { ra_rad, dec_rad })
         }
         _ => Err(fields.error("PHASE_DIR", "is not one fixed direction")),
     }

@@ -216,16 +216,13 @@ fn tiled(path: &Path, table_bytes: u64) -> Result {
 fn check_lists(bytes: &[u8], big_endian: bool) -> Result {
     for (at, _) in bytes.iter().enumerate().skip(4).filter(|(_, byte)| matches!(byte, b'A' | b'B' | b'I' | b'R')) {
         let mut input = reader(&bytes[at - 4..], big_endian);
-        let Ok(name @ (b"Block" | b"IPosition" | b"RecordDesc" | [b'A', b'r', b'r', b'a', b'y', ..])) =
-            input.read_opaque()
-        else {
-            continue;
-        };
-        if name.starts_with(b"ArrayColumnDesc<") {
+        let name = input.read_opaque().unwrap_or_default();
+        let is_array = name == b"Array" || name.starts_with(b"Array<");
+        if !is_array && !matches!(name, b"Block" | b"IPosition" | b"RecordDesc") {
             continue;
         }
         let (version, length) = (input.read_u32()?, within(input.read_u32()?, bytes.len() as u64)? as usize);
-        if name.starts_with(b"Array") {
+        if is_array {
             // That was the number of axes. Early versions give each an origin as well as a length.
             input.skip(length * if version < 3 { 8 } else { 4 })?;
             within(input.read_u32()?, 8 * bytes.len() as u64)?;

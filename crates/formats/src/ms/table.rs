@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use casacure::ColumnDesc;
 use casacure::record::{ArrayData, ArrayValue, RecordValue};
+use casacure::{ColumnDesc, ColumnKind};
 
 use super::screen;
 use crate::FormatError;
@@ -71,9 +71,15 @@ impl Table {
             }
         };
         let bytes = guarded(|| screen::table(path)).map_err(refusal)?;
-        let inner = guarded(|| casacure::Table::open(path, true)).map_err(refusal)?;
+        let mut inner = guarded(|| casacure::Table::open(path, true)).map_err(refusal)?;
         if inner.nrows() / 8 > bytes {
             return Err(refusal(format!("{bytes} bytes cannot hold {} rows", inner.nrows())));
+        }
+        // A description names only the manager that a column would have had by default, but the library believes it.
+        let stored = &inner.dat.column_set;
+        for (description, column) in inner.dat.desc.columns.iter_mut().zip(&stored.columns) {
+            description.data_manager_type =
+                stored.data_manager_for(column).map_or("", |manager| &manager.type_name).into();
         }
         Ok(Self { inner, path: path.into(), bytes })
     }
@@ -100,12 +106,8 @@ impl Table {
         if rows.end > self.rows() {
             return Err(self.error(column, format!("has no row {}", rows.end - 1)));
         }
-        let (manager, _) = self.inner.column_manager(index);
-        // The library would read the first column's part of each tile.
-        if self.inner.tsm_files.iter().any(|(number, file)| *number == manager && file.header.data_types.len() > 1) {
-            return Err(
-                self.error(column, "shares its tiles with other columns; copy the set with DP3 or CASA's split")
-            );
+        if let Some(storage) = self.unread_storage(index) {
+            return Err(self.error(column, format!("{storage}; copy the set with DP3 or CASA's split")));
         }
         guarded(|| screen::cells(&self.inner, index, rows.clone(), self.bytes))
             .map_err(|cause| self.error(column, format!("is damaged ({cause})")))?;
@@ -166,6 +168,18 @@ impl Table {
         let names: Vec<String> = self.measure(column, "TabRefTypes").unwrap_or_default();
         let name = codes.into_iter().zip(names).find(|(listed, _)| *listed == code).map(|(_, name)| name);
         name.map(Some).ok_or_else(|| self.error(&frame_column, format!("the frame {code} has no name")))
+    }
+
+    /// The library would read another column's part of each tile, or an array's address as its value.
+    fn unread_storage(&self, column: usize) -> Option<&'static str> {
+        let (description, (manager, _)) = (&self.inner.dat.desc.columns[column], self.inner.column_manager(column));
+        if self.inner.tsm_files.iter().any(|(number, file)| *number == manager && file.header.data_types.len() > 1) {
+            Some("shares its tiles with other columns")
+        } else if description.data_manager_type == "IncrementalStMan" && description.kind == ColumnKind::Array {
+            Some("holds arrays in incremental storage")
+        } else {
+            None
+        }
     }
 
     fn measure<T: Cell>(&self, column: &str, key: &str) -> Option<T> {

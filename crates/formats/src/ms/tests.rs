@@ -134,6 +134,13 @@ fn row_flags_row_weights_and_corrected_data_are_used() {
 }
 
 #[test]
+fn a_text_that_starts_like_the_name_of_a_type_is_no_damage() {
+    let (_folder, path) = small();
+    edit(&path, |table| table.putkeyword("REMARK", RecordValue::String("Array centre".into())));
+    assert_eq!(read(&path).unwrap().1, observation(2, 3).1);
+}
+
+#[test]
 fn what_cannot_be_read_is_refused_with_its_place() {
     let (_folder, path) = small();
     set(&path, "ANTENNA2", 4, RecordValue::Int(7));

@@ -1,6 +1,6 @@
 //! Reading visibilities block by block, in constant memory.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, TAU};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -70,7 +70,7 @@ impl VisibilityReader {
     /// Opens a UVFITS file, a UVH5 file or a Measurement Set.
     pub fn open(path: &Path) -> Result<Self, FormatError> {
         path.metadata().map_err(|error| FormatError::read(path, error))?;
-        let (format_name, usually_reversed, file) = if is_measurement_set(path) {
+        let (format_name, usually_reversed, mut file) = if is_measurement_set(path) {
             ("Measurement Set", true, open_measurement_set(path)?)
         } else if is_hdf5(path) || !is_fits(path) && has_ending(path, &[".uvh5"]) {
             ("UVH5", false, uvh5::open(path)?)
@@ -78,6 +78,9 @@ impl VisibilityReader {
             ("UVFITS", true, uvfits::open(path)?)
         };
         check(&file).map_err(|cause| FormatError::invalid(path, cause))?;
+        if let Some(centre) = &mut file.header.phase_centre {
+            centre.ra_rad = centre.ra_rad.rem_euclid(TAU);
+        }
         let mut reader = Self { path: path.into(), format_name, file, reversed: false, next_row: 0, first: None };
         let first = reader.stored_block()?;
         reader.reversed = direction::is_reversed(reader.header(), first.rows()).unwrap_or(usually_reversed);
