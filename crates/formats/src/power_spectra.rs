@@ -5,7 +5,7 @@ use std::path::Path;
 use ndarray::Array2;
 
 use crate::FormatError;
-use crate::table::{Column, Table};
+use crate::table::{Column, Table, shorten};
 
 /// The table, and which of its columns hold Δ².
 #[derive(Debug)]
@@ -43,6 +43,17 @@ impl SpectraTable {
         let Some(mut columns) = columns else {
             return Ok(Self { columns: (0..table.column_count()).collect(), table });
         };
+        // A first row of wavenumbers whose first is damaged passes for headings after a column of labels.
+        if columns.len() + 1 == header.len() && columns[0] == 1 && header[1].number().is_some() {
+            let (corner, label) = (&header[0], header[0].label());
+            let is_damaged = label.starts_with(char::is_numeric)
+                || ["", "nan", "inf", "na"].iter().any(|word| corner.is_called(word));
+            if is_damaged && table.numbers(0).is_ok_and(|values| values.iter().any(|value| value.fract() != 0.0)) {
+                let cause =
+                    format!("expected a wavenumber or a name above the first column, found `{}`", shorten(label));
+                return Err(FormatError::invalid(path, cause));
+            }
+        }
         let number = |column: usize| header[column].number().or_else(|| after_delta2(&header[column])?.parse().ok());
         if columns.iter().all(|&column| number(column).is_some()) {
             columns.sort_by(|&a, &b| number(a).unwrap_or_default().total_cmp(&number(b).unwrap_or_default()));
@@ -86,4 +97,22 @@ impl SpectraTable {
 /// What follows `delta2` in a name such as `delta2_07` or `Delta2 7`.
 fn after_delta2(column: &Column) -> Option<String> {
     column.name().to_lowercase().replace([' ', '_', '-'], "").strip_prefix("delta2").map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_first_column_is_left_out_only_if_it_holds_labels() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let columns = |corner: &str, first: f64| {
+            std::fs::write(&file, format!("{corner},0.1,0.2\n{first},2.5,3.5\n1,4.5,5.5\n")).unwrap();
+            SpectraTable::read(file.path()).map(|table| table.columns).map_err(|error| error.to_string())
+        };
+        assert_eq!([columns("", 0.0), columns("zeta", 0.5)], [Ok(vec![1, 2]), Ok(vec![1, 2])]);
+        for corner in ["", "NaN", "n/a"] {
+            assert!(columns(corner, 0.5).unwrap_err().contains("above the first column"));
+        }
+    }
 }
