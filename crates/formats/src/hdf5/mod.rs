@@ -71,6 +71,17 @@ mod tests {
 
     use super::*;
 
+    /// h5py 3.16 and hdf5plugin 7.1 wrote the file.
+    #[test]
+    fn the_compressions_of_pyuvdata_are_unpacked() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, include_bytes!("filters.h5")).unwrap();
+        for name in ["bitshuffle", "lzf"] {
+            let values = Hdf5File::open(file.path()).unwrap().floats(name).unwrap();
+            assert!(values.into_iter().eq((0..64).map(|index| f64::from(index % 9))), "{name}");
+        }
+    }
+
     #[test]
     fn arrays_and_attributes_round_trip_and_types_are_checked() {
         let folder = tempfile::tempdir().unwrap();
