@@ -23,7 +23,6 @@ from commands import second_core
 from harness import Bench, Disagreement, Kernel, Row, add_program_options, program, run
 
 ENVIRONMENTS = ("ps-eor", "radio", "bdsf", "reion")
-GRIDDED = (("cube", 8), ("cube", 144), ("wide", 2))
 
 
 class Job(NamedTuple):
@@ -41,7 +40,7 @@ JOBS = {
     "vae": Job(pairs.vae, "ps-eor"),
     "reion": Job(pairs.reion, "reion"),
     "visibilities": Job(pairs.visibilities, "radio"),
-    "gridding": Job(functools.partial(imaging_pairs.gridding, workloads=GRIDDED), "radio", needs_reference=True),
+    "gridding": Job(imaging_pairs.gridding, "radio", needs_reference=True),
     "imaging": Job(imaging_pairs.image_cube, "radio", program="wsclean"),
     "sources": Job(sources_pairs.source_finding, "bdsf", needs_reference=True),
 }

@@ -23,9 +23,9 @@ observation.noise.hours = 0.01"""
 WORKLOADS = (("cube", 8), ("cube", 144), ("wide", 2), ("wide", 8))
 
 
-def gridding(bench: Bench, workloads: tuple[tuple[str, int], ...] = WORKLOADS) -> Iterator[Row]:
+def gridding(bench: Bench) -> Iterator[Row]:
     """Each workload is an image of ducc0_peer.py and a number of snapshots."""
-    for workload in workloads:
+    for workload in WORKLOADS:
         both = bench.peer("radio", "ducc0_peer.py", bench.xtask, bench.reference / LAYOUT, bench.scratch, *workload)
         for each in both["runs"]:
             accuracy, theirs, ours, gap = each["accuracy"], each["ducc0"], each["ours"], each["image_difference"]
