@@ -4,7 +4,8 @@ use criterion::{Criterion, criterion_group, criterion_main};
 use ndarray::{Array2, s};
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use spinflip_imaging::clean::{Band, CleanError, CleanSettings, clean};
+use spinflip_imaging::ImagingError;
+use spinflip_imaging::clean::{CleanSettings, DirtyBand, clean};
 use spinflip_imaging::sources::{FinderSettings, Map, Plane, Wcs, find};
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::source::Gaussian;
@@ -50,10 +51,10 @@ fn finder(criterion: &mut Criterion) {
 fn minor_cycle(criterion: &mut Criterion) {
     let mut psf = Array2::zeros((512, 512));
     paint(&mut psf, 256.0, 256.0, 1.0);
-    let band = Band { freq_hz: 1.42e8, weight: 1.0, dirty: field(512), psf };
+    let band = DirtyBand { freq_hz: 1.42e8, weight: 1.0, dirty: field(512), psf };
     let settings = CleanSettings { mgain: 1.0, auto_threshold: 4.0, ..Default::default() };
     // The first major cycle ends the run.
-    let major_cycle = |_: &[Array2<f64>]| Err(CleanError::Invalid("done".into()));
+    let major_cycle = |_: &[Array2<f64>]| Err(ImagingError::Invalid("done".into()));
     criterion.benchmark_group("minor cycle").sample_size(10).bench_function("512", |bencher| {
         bencher.iter(|| clean(vec![band.clone()], PIXEL_RAD, &settings, major_cycle).unwrap_err());
     });

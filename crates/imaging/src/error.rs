@@ -1,6 +1,8 @@
-//! What can go wrong in making an image.
+//! What can go wrong in making an image, or in using one.
 
-/// Why an image could not be made.
+use crate::restoring::BeamFitError;
+
+/// Why an image could not be made, deconvolved or searched.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImagingError {
@@ -29,10 +31,36 @@ pub enum ImagingError {
         /// Half the side of the uv grid.
         limit_wavelengths: f64,
     },
-    /// A setting is out of range.
+    /// The images do not fit in memory.
+    #[error("the images need at least {needed_gb:.1} GB, which the system refuses; use fewer pixels or sub-bands")]
+    OutOfMemory {
+        /// What was asked for.
+        needed_gb: f64,
+    },
+    /// The PSF has no restoring beam.
+    #[error(transparent)]
+    Beam(#[from] BeamFitError),
+    /// A setting is out of range, or an image is unfit.
     #[error("{0}")]
-    BadSetting(String),
+    Invalid(String),
     /// The visibilities could not be read.
     #[error(transparent)]
     Source(Box<dyn std::error::Error + Send + Sync>),
+}
+
+pub(crate) fn require(holds: bool, cause: impl Into<String>) -> Result<(), ImagingError> {
+    if holds { Ok(()) } else { Err(ImagingError::Invalid(cause.into())) }
+}
+
+/// Asks for memory that is never touched, which costs nothing. A refusal later would abort the process.
+pub(crate) fn require_memory(bytes: usize) -> Result<(), ImagingError> {
+    let granted = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes);
+    granted.map_err(|_| ImagingError::OutOfMemory { needed_gb: bytes as f64 / 1e9 })
+}
+
+/// Checks that each named setting lies between two bounds, which are allowed.
+pub(crate) fn require_within(settings: &[(&str, f64, f64, f64)]) -> Result<(), ImagingError> {
+    settings.iter().try_for_each(|&(name, value, least, most)| {
+        require((least..=most).contains(&value), format!("`{name}` is {value}; it must be from {least} to {most}"))
+    })
 }

@@ -8,12 +8,13 @@ mod error;
 mod grid;
 mod imager;
 mod phasing;
+mod pixels;
 mod regions;
 mod weights;
 
 pub use error::ImagingError;
 pub use grid::{Coverage, Gridder, Stream};
-pub use imager::{Band, BandImages, Chunk, Imager, ImagerSettings, Visibilities, band_edges_hz};
+pub use imager::{Chunk, Imager, ImagerSettings, SubBand, Visibilities, band_edges_hz};
 pub use phasing::{Phaser, zenith};
 pub use weights::{Scheme, Weighting};
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::f64::consts::TAU;
 
 use num_complex::{Complex32, Complex64};
+use rayon::prelude::*;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::coords::RaDec;
 use spinflip_radio::time::Utc;
@@ -44,9 +45,8 @@ impl<'a> Phaser<'a> {
             TangentPlane::new(centre).axes().map(|new| TangentPlane::new(old).axes().map(|old| dot(new, old)))
         });
         let (mut rows, mut values, mut weights) = block.into_parts();
-        for ((row, mut values), mut weights) in
-            rows.iter_mut().zip(values.outer_iter_mut()).zip(weights.outer_iter_mut())
-        {
+        let mut turns = Vec::with_capacity(rows.len());
+        for ((row, values), mut weights) in rows.iter_mut().zip(values.outer_iter_mut()).zip(weights.outer_iter_mut()) {
             // Phased values already lack the delay towards their centre; a drift scan's lack none.
             let (axes, old_delay_m) = match turn {
                 Some(turn) => (turn, row.uvw_m[2]),
@@ -59,12 +59,14 @@ impl<'a> Phaser<'a> {
                 weights.fill(0.0);
             }
             row.uvw_m = axes.map(|axis| dot(axis, row.uvw_m));
-            let radians_per_hz = TAU * (old_delay_m - row.uvw_m[2]) / SPEED_OF_LIGHT_M_S;
-            for (value, freq_hz) in values.iter_mut().zip(&header.freq_hz) {
+            turns.push((values, TAU * (old_delay_m - row.uvw_m[2]) / SPEED_OF_LIGHT_M_S));
+        }
+        turns.into_par_iter().for_each(|(values, radians_per_hz)| {
+            for (value, freq_hz) in values.into_iter().zip(&header.freq_hz) {
                 let phasor = Complex64::cis(radians_per_hz * freq_hz);
                 *value *= Complex32::new(phasor.re as f32, phasor.im as f32);
             }
-        }
+        });
         Block::new(rows, values, weights)
     }
 }

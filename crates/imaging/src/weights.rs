@@ -6,6 +6,7 @@ use std::fmt;
 use spinflip_radio::cube::Field;
 
 use crate::ImagingError;
+use crate::error::require;
 use crate::grid::{is_held, uv_limit};
 
 /// Density is counted in the uv cells of a field this much wider than the image, as WSClean does by default.
@@ -59,15 +60,11 @@ impl Weighting {
     }
 
     pub(crate) fn check(&self) -> Result<(), ImagingError> {
-        let bad = |message: &str| Err(ImagingError::BadSetting(message.into()));
-        if matches!(self.scheme, Scheme::Briggs { robust } if !(-5.0..=5.0).contains(&robust)) {
-            return bad("the robustness of Briggs weights must be from -5 to 5");
+        if let Scheme::Briggs { robust } = self.scheme {
+            require((-5.0..=5.0).contains(&robust), "the robustness of Briggs weights must be from -5 to 5")?;
         }
         let mut tapers = [self.gaussian_taper_rad, self.edge_taper_wavelengths].into_iter().flatten();
-        if tapers.any(|size| !(0.0..f64::INFINITY).contains(&size)) {
-            return bad("a taper's size must be 0 or more");
-        }
-        Ok(())
+        require(tapers.all(|size| (0.0..f64::INFINITY).contains(&size)), "a taper's size must be 0 or more")
     }
 }
 
@@ -84,16 +81,17 @@ impl Density {
         Self { cells: vec![0.0; side * side / 2], half: side / 2, cells_per_wavelength: side as f64 * field.pixel_rad }
     }
 
+    /// The cell of a sample that the grid holds.
     #[inline]
-    fn cell(&self, u: f64, v: f64) -> usize {
+    pub fn cell(&self, u: f64, v: f64) -> usize {
         let scale = if v < 0.0 { -self.cells_per_wavelength } else { self.cells_per_wavelength };
         let (column, row) = ((u * scale + self.half as f64) as u32 as usize, (v * scale) as u32 as usize);
         row.min(self.half - 1) * 2 * self.half + column.min(2 * self.half - 1)
     }
 
-    /// Counts a sample that the grid holds.
-    pub fn add(&mut self, u: f64, v: f64, weight: f64) {
-        let cell = self.cell(u, v);
+    /// Counts a weight in a cell.
+    #[inline]
+    pub fn add(&mut self, cell: usize, weight: f64) {
         self.cells[cell] += weight;
     }
 

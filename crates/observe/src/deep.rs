@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 use num_complex::Complex32;
 use serde::{Deserialize, Serialize};
-use spinflip_imaging::clean::{Band, Stop};
+use spinflip_imaging::clean::Stop;
 use spinflip_imaging::sources::{Found, PrimaryBeam, fit_sky};
 use spinflip_imaging::{Chunk, Gridder, Imager, ImagerSettings, Scheme, Weighting, band_edges_hz};
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
@@ -180,13 +180,7 @@ impl Job for DeepJob<'_> {
         next_pass()?;
         let band_edges_hz = band_edges_hz(&header.freq_hz, header.channel_width_hz, settings.sub_bands);
         let imaging = ImagerSettings { field, accuracy: settings.accuracy, weighting: self.weighting, band_edges_hz };
-        let (imager, dirty, psfs) = Imager::with_dirty_and_psf(&chunks, imaging)?;
-        let bands = (imager.bands().iter().zip(dirty).zip(psfs)).map(|((band, dirty), psf)| Band {
-            freq_hz: band.freq_hz,
-            weight: band.weight,
-            dirty,
-            psf,
-        });
+        let (imager, bands) = Imager::with_dirty_bands(&chunks, imaging)?;
 
         let beam = observation.beam(&track.sample_steps(BEAM_STEPS), field.width_rad(), BEAM_PIXELS)?;
         let plane = TangentPlane::new(track.centre());
@@ -199,8 +193,11 @@ impl Job for DeepJob<'_> {
             next_pass()?;
             Ok(imager.residual(models)?)
         };
-        let fit =
-            fit_sky(bands.collect(), track.centre(), field.pixel_rad, &settings.sources, Some(&primary), major_cycle)?;
+        let fit = fit_sky(bands, track.centre(), field.pixel_rad, &settings.sources, Some(&primary), major_cycle);
+        let fit = fit.map_err(|error| match error {
+            ObserveError::Imaging(cause) => ObserveError::Clean(cause),
+            other => other,
+        })?;
         Ok(Deep {
             restored_jy: fit.cleaned.restored().mapv(|jy| jy as f32),
             beam: fit.cleaned.beam,

@@ -1,7 +1,6 @@
 //! Why an observation cannot be made.
 
 use spinflip_imaging::ImagingError;
-use spinflip_imaging::clean::CleanError;
 use spinflip_pspec::PspecError;
 use spinflip_radio::beam::BeamError;
 use spinflip_reion::ReionError;
@@ -37,7 +36,7 @@ pub enum ObserveError {
     Imaging(#[from] ImagingError),
     /// The deep image cannot be deconvolved.
     #[error("the deep image: {0}")]
-    Clean(#[from] CleanError),
+    Clean(ImagingError),
     /// The beam cannot be mapped.
     #[error(transparent)]
     Beam(#[from] BeamError),

@@ -79,6 +79,30 @@ fn a_source_peaks_in_its_place_whichever_way_baselines_point_and_wherever_the_ce
 }
 
 #[test]
+fn a_source_by_either_pole_is_imaged_and_found_in_its_place() {
+    for (pole, latitude_deg) in [(-1.0, -60.0), (1.0, 60.0)] {
+        let scratch = Scratch::default();
+        // 12 pixels east and 9 north of the pole, with those directions taken along right ascension 40°.
+        let (ra_deg, dec_deg) = (40.0 + 12.0_f64.atan2(-9.0 * pole).to_degrees(), pole * (90.0 - 15.0 / 60.0));
+        scratch
+            .write("sky.csv", format!("ra_deg,dec_deg,flux_jy,freq_mhz,spectral_index\n{ra_deg},{dec_deg},2,140,0\n"));
+        scratch.run(&format!(
+            "simulate --layout fixtures/points/layout_enu.txt --sky sky.csv --errors none --beam none --steps 4 \
+             --channels 2 --site={latitude_deg},20 --ra-deg 40 --dec-deg {} --out sim",
+            90.0 * pole
+        ));
+        scratch.run(&format!("image sim/vis.uvh5 {GEOMETRY} --weight uniform --clean --niter 200 --out pole"));
+        assert_source_at(&image(&scratch, "pole/image.fits"), (57, 36));
+        scratch.run(&format!("image sim/vis.uvh5 {GEOMETRY} --ra-deg 220 --dec-deg {} --out turned", 90.0 * pole));
+        assert_source_at(&image(&scratch, "turned/dirty.fits"), (39, 60));
+        scratch.run("sources pole/image.fits --out found");
+        let table = scratch.read("found/sources.csv");
+        let found: Vec<f64> = table.lines().nth(1).unwrap().split(',').take(2).map(|x| x.parse().unwrap()).collect();
+        assert!((found[0] - ra_deg).abs() < 0.02 && (found[1] - dec_deg).abs() < 1e-4, "{found:?}");
+    }
+}
+
+#[test]
 fn clean_puts_the_source_in_the_model_and_its_settings_repeat_the_run() {
     let scratch = observed();
     scratch

@@ -1,9 +1,11 @@
 //! Convolution of an image with a kernel of its own size.
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use ndarray::{Array2, ArrayView2, s};
 use num_complex::Complex32;
 use rayon::prelude::*;
 use spinflip_fourier::RealFft;
+
+use crate::pixels::for_each_row;
 
 /// A kernel's spectrum. Single precision suffices, since major cycles mend its errors.
 pub(crate) struct Kernel(Vec<Complex32>);
@@ -24,9 +26,14 @@ impl Convolver {
     }
 
     fn transform(&mut self, image: ArrayView2<f64>) {
-        self.padded.fill(0.0);
-        let mut corner: ArrayViewMut2<f32> = self.padded.slice_mut(s![..image.nrows(), ..image.ncols()]);
-        corner.zip_mut_with(&image, |padded, &value| *padded = value as f32);
+        for_each_row(&mut self.padded, |row, mut padded| {
+            padded.fill(0.0);
+            if row < image.nrows() {
+                padded
+                    .slice_mut(s![..image.ncols()])
+                    .zip_mut_with(&image.row(row), |padded, &value| *padded = value as f32);
+            }
+        });
         self.fft.forward(self.padded.as_slice().expect("it is in standard order"), &mut self.spectrum);
     }
 
@@ -34,7 +41,7 @@ impl Convolver {
     pub fn kernel(&mut self, image: ArrayView2<f64>) -> Kernel {
         self.transform(image);
         let scale = 1.0 / self.padded.len() as f32;
-        Kernel(self.spectrum.iter().map(|value| value * scale).collect())
+        Kernel(self.spectrum.par_iter().with_min_len(1 << 16).map(|value| value * scale).collect())
     }
 
     /// Replaces the image by its convolution.
@@ -44,6 +51,8 @@ impl Convolver {
         self.fft.inverse(&mut self.spectrum, self.padded.as_slice_mut().expect("it is in standard order"));
         let (rows, columns) = image.dim();
         let centred = self.padded.slice(s![rows / 2..rows / 2 + rows, columns / 2..columns / 2 + columns]);
-        image.zip_mut_with(&centred, |value, &convolved| *value = convolved.into());
+        for_each_row(image, |row, mut values| {
+            values.zip_mut_with(&centred.row(row), |value, &sum| *value = sum.into())
+        });
     }
 }

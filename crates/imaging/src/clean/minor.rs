@@ -5,10 +5,12 @@
 //! iteration so costs a patch, and not an image. Patches ignore each other within a round and could overshoot together,
 //! so the round's components are scaled down to where the misfit of the visibilities is least.
 
-use ndarray::{Array2, Zip};
+use ndarray::Array2;
+use rayon::prelude::*;
 
 use super::state::Response;
 use super::{CleanSettings, CleanedBand, Stop};
+use crate::pixels::{add_scaled, for_each_row, largest};
 use crate::regions::{Pixel, around, regions};
 use crate::sources::noise::image_rms;
 
@@ -40,11 +42,12 @@ impl<'a> Minor<'a> {
             let mut strength = response.joined(bands);
             let noise = image_rms(strength.view());
             let unmasked = settings.auto_mask * noise;
-            let mut peak = 0.0;
-            Zip::from(&mut strength).and(&self.mask).for_each(|value, &is_masked| {
-                *value = if is_masked || value.abs() > unmasked { value.abs() } else { 0.0 };
-                peak = value.max(peak);
+            for_each_row(&mut strength, |row, mut values| {
+                values.zip_mut_with(&self.mask.row(row), |value, &is_masked| {
+                    *value = if is_masked || value.abs() > unmasked { value.abs() } else { 0.0 };
+                });
             });
+            let peak = largest(&strength);
             let threshold = settings.threshold_jy.max(settings.auto_threshold * noise);
             let goal = *goal.get_or_insert((1.0 - settings.mgain).max(response.far_depth) * peak / SLACK);
             if peak <= SLACK * threshold {
@@ -64,10 +67,15 @@ impl<'a> Minor<'a> {
 
     /// Cleans the patches down to a level. Whether that fits the data better.
     fn round(&mut self, response: &mut Response, bands: &mut [CleanedBand], patches: Vec<Patch>, level: f64) -> bool {
-        let mut components: Vec<(Pixel, Vec<f64>)> = Vec::new();
-        for patch in patches {
-            let allowed = self.settings.niter - self.iterations;
-            self.iterations += patch.clean(response, bands, self.settings.gain, level, allowed, &mut components);
+        let CleanSettings { gain, niter, .. } = *self.settings;
+        let clean = |patch: &Patch, done: usize| patch.clean(response, bands, gain, level, niter - done);
+        let cleaned: Vec<_> = patches.par_iter().map(|patch| clean(patch, self.iterations)).collect();
+        let mut components = Vec::new();
+        for (patch, whole) in patches.iter().zip(cleaned) {
+            let (iterations, found) =
+                if self.iterations + whole.0 <= niter { whole } else { clean(patch, self.iterations) };
+            self.iterations += iterations;
+            components.extend(found);
         }
         // With components d, residual r and PSF P, the misfit changes by s² d·Pd − 2 s d·r at a scale s.
         let (mut along, mut curvature, mut changes) = (0.0, 0.0, Vec::new());
@@ -86,7 +94,7 @@ impl<'a> Minor<'a> {
         }
         let scale = (along / curvature).min(1.0);
         for (index, (band, change)) in bands.iter_mut().zip(&changes).enumerate() {
-            band.residual.scaled_add(-scale, change);
+            add_scaled(&mut band.residual, -scale, change);
             components.iter().for_each(|(pixel, fluxes)| band.model[*pixel] += scale * fluxes[index]);
         }
         // A source between pixels needs components on both sides of it.
@@ -120,8 +128,8 @@ fn patches(strength: &Array2<f64>, level: f64) -> Vec<Patch> {
 }
 
 impl Patch {
-    /// Högbom's method, with peaks sought in the mean of the sub-bands. Adds each pixel's fluxes to the components and
-    /// returns the number of iterations.
+    /// Högbom's method, with peaks sought in the mean of the sub-bands. Gives the number of iterations, and each
+    /// component's pixel and fluxes.
     fn clean(
         &self,
         response: &Response,
@@ -129,8 +137,7 @@ impl Patch {
         gain: f64,
         level: f64,
         allowed: usize,
-        components: &mut Vec<(Pixel, Vec<f64>)>,
-    ) -> usize {
+    ) -> (usize, Vec<(Pixel, Vec<f64>)>) {
         let (pixels, count) = (&self.0, self.0.len());
         let runs: Vec<&[Pixel]> = pixels.chunk_by(|a, b| [a[0], a[1] + 1] == *b).collect();
         let mut values: Vec<f64> = bands.iter().flat_map(|band| pixels.iter().map(|&at| band.residual[at])).collect();
@@ -154,13 +161,14 @@ impl Patch {
             }
             iterations += 1;
         }
+        let mut components = Vec::new();
         for (at, &pixel) in pixels.iter().enumerate() {
             let fluxes = fluxes[at..].iter().step_by(count);
             if fluxes.clone().any(|&flux| flux != 0.0) {
                 components.push((pixel, fluxes.copied().collect()));
             }
         }
-        iterations
+        (iterations, components)
     }
 }
 

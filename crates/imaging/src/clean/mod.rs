@@ -12,40 +12,21 @@ use ndarray::{Array2, azip};
 use serde::{Deserialize, Serialize};
 use spinflip_radio::source::Gaussian;
 
-use crate::restoring::{BeamError, beam_image};
+use crate::ImagingError;
+use crate::error::require_within;
+use crate::pixels::{largest, rms, shares, weighted_sum};
+use crate::restoring::beam_image;
 use crate::sources::noise::image_rms;
 use convolve::Convolver;
 use minor::Minor;
-use state::{Response, largest, rms, run_major_cycle, shares, weighted_sum};
+use state::{Response, run_major_cycle};
 
 /// A major cycle's components are scaled down if a smaller multiple of them than this fits best.
 const OVERSHOT: f64 = 0.8;
 
-/// Why images cannot be deconvolved or searched.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum CleanError {
-    /// The PSF has no restoring beam.
-    #[error(transparent)]
-    Beam(#[from] BeamError),
-    /// A setting or an image is unfit.
-    #[error("{0}")]
-    Invalid(String),
-}
-
-pub(crate) fn require(holds: bool, cause: impl Into<String>) -> Result<(), CleanError> {
-    if holds { Ok(()) } else { Err(CleanError::Invalid(cause.into())) }
-}
-
-/// Checks that each named setting lies between two bounds, which are allowed.
-pub(crate) fn require_within(settings: &[(&str, f64, f64, f64)]) -> Result<(), CleanError> {
-    settings.iter().try_for_each(|&(name, value, least, most)| {
-        require((least..=most).contains(&value), format!("`{name}` is {value}; it must be from {least} to {most}"))
-    })
-}
-
 /// One sub-band's images, indexed `[row, column]`.
 #[derive(Clone, Debug)]
-pub struct Band {
+pub struct DirtyBand {
     /// Its mean frequency.
     pub freq_hz: f64,
     /// The sum of its imaging weights; 0 for a sub-band with no data.
@@ -93,7 +74,7 @@ impl Default for CleanSettings {
 
 impl CleanSettings {
     /// Refuses a setting out of its range.
-    pub fn check(&self) -> Result<(), CleanError> {
+    pub fn check(&self) -> Result<(), ImagingError> {
         require_within(&[
             ("niter", self.niter as f64, 0.0, 1e9),
             ("gain", self.gain, 0.001, 1.0),
@@ -205,8 +186,8 @@ impl Cleaned {
 /// Deconvolves sub-bands together: peaks are sought in their mean, and each has its own flux there.
 ///
 /// `major_cycle` is given each sub-band's whole model, and returns the dirty images of the data minus the models.
-pub fn clean<E: From<CleanError>>(
-    bands: Vec<Band>,
+pub fn clean<E: From<ImagingError>>(
+    bands: Vec<DirtyBand>,
     pixel_rad: f64,
     settings: &CleanSettings,
     mut major_cycle: impl FnMut(&[Array2<f64>]) -> Result<Vec<Array2<f64>>, E>,

@@ -6,7 +6,10 @@ use ndarray::{Array2, Axis, s};
 use spinflip_radio::source::Gaussian;
 
 use super::convolve::{Convolver, Kernel};
-use super::{Band, CleanError, CleanedBand, require};
+use super::{CleanedBand, DirtyBand};
+use crate::ImagingError;
+use crate::error::require;
+use crate::pixels::{largest, shares, weighted_sum};
 use crate::restoring::{beam_image, fit_beam};
 
 /// The width over which a PSF is faded out at its edge, in beams.
@@ -28,16 +31,16 @@ pub(crate) struct Response {
 
 impl Response {
     /// Checks the sub-bands and parts them into PSFs and an empty model.
-    pub fn new(bands: Vec<Band>, pixel_rad: f64) -> Result<(Self, Vec<CleanedBand>), CleanError> {
+    pub fn new(bands: Vec<DirtyBand>, pixel_rad: f64) -> Result<(Self, Vec<CleanedBand>), ImagingError> {
         require(!bands.is_empty(), "there is no sub-band to deconvolve")?;
         require(pixel_rad > 0.0 && pixel_rad.is_finite(), "the pixel size must be positive")?;
         let shape = bands[0].dirty.dim();
         let (mut psfs, mut cleaned) = (Vec::new(), Vec::new());
-        for Band { freq_hz, weight, dirty, psf } in bands {
+        for DirtyBand { freq_hz, weight, dirty, psf } in bands {
             require(dirty.dim() == shape && psf.dim() == shape, "the dirty images and PSFs must have one size")?;
             require(weight >= 0.0 && weight.is_finite(), "a sub-band's weight must be 0 or more")?;
             require(dirty.iter().all(|value| value.is_finite()), "a dirty image has blank or infinite pixels")?;
-            psfs.push(psf.as_standard_layout().into_owned());
+            psfs.push(if psf.is_standard_layout() { psf } else { psf.as_standard_layout().into_owned() });
             cleaned.push(CleanedBand { freq_hz, weight, model: Array2::zeros(shape), residual: dirty });
         }
         let shares = shares(cleaned.iter().map(|band| band.weight));
@@ -83,7 +86,7 @@ fn fade(psf: &mut Array2<f64>, rim: f64) {
 }
 
 /// Asks the caller for the residuals of the models.
-pub(crate) fn run_major_cycle<E: From<CleanError>>(
+pub(crate) fn run_major_cycle<E: From<ImagingError>>(
     bands: &mut [CleanedBand],
     major_cycle: &mut impl FnMut(&[Array2<f64>]) -> Result<Vec<Array2<f64>>, E>,
 ) -> Result<(), E> {
@@ -96,26 +99,4 @@ pub(crate) fn run_major_cycle<E: From<CleanError>>(
         (band.model, band.residual) = (model, residual);
     }
     Ok(())
-}
-
-/// Weights scaled to a sum of 1, or all 0.
-pub(crate) fn shares(weights: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
-    let total: f64 = weights.clone().sum();
-    weights.map(|weight| weight / total.max(f64::MIN_POSITIVE)).collect()
-}
-
-pub(crate) fn weighted_sum<'a>(shares: &[f64], images: impl IntoIterator<Item = &'a Array2<f64>>) -> Array2<f64> {
-    let mut images = images.into_iter().peekable();
-    let mut sum = Array2::zeros(images.peek().map_or((0, 0), |image| image.dim()));
-    images.zip(shares).filter(|(_, share)| **share > 0.0).for_each(|(image, &share)| sum.scaled_add(share, image));
-    sum
-}
-
-/// The largest absolute value.
-pub(crate) fn largest(image: &Array2<f64>) -> f64 {
-    image.fold(0.0, |peak, value| value.abs().max(peak))
-}
-
-pub(crate) fn rms(image: &Array2<f64>) -> f64 {
-    (image.fold(0.0, |sum, value| sum + value * value) / image.len() as f64).sqrt()
 }

@@ -75,21 +75,21 @@ impl Array {
         &noise * (rms_jy / rms(&noise))
     }
 
-    pub fn band(&self, freq_hz: f64, dirty: Array2<f64>) -> Band {
+    pub fn band(&self, freq_hz: f64, dirty: Array2<f64>) -> DirtyBand {
         let centre = (self.pixels / 2) as f64;
-        Band { freq_hz, weight: 1.0, dirty, psf: self.dirty(&[[centre, centre, 1.0]]) }
+        DirtyBand { freq_hz, weight: 1.0, dirty, psf: self.dirty(&[[centre, centre, 1.0]]) }
     }
 
     /// The major cycle for some sub-bands.
     pub fn major_cycle(
         &self,
-        bands: &[Band],
-    ) -> impl FnMut(&[Array2<f64>]) -> Result<Vec<Array2<f64>>, CleanError> + use<'_> {
+        bands: &[DirtyBand],
+    ) -> impl FnMut(&[Array2<f64>]) -> Result<Vec<Array2<f64>>, ImagingError> + use<'_> {
         let dirty: Vec<_> = bands.iter().map(|band| band.dirty.clone()).collect();
         move |models| Ok(dirty.iter().zip(models).map(|(dirty, model)| dirty - self.observe(model)).collect())
     }
 
-    fn clean(&self, bands: Vec<Band>, settings: &CleanSettings) -> Result<Cleaned, CleanError> {
+    fn clean(&self, bands: Vec<DirtyBand>, settings: &CleanSettings) -> Result<Cleaned, ImagingError> {
         let major_cycle = self.major_cycle(&bands);
         clean(bands, PIXEL_RAD, settings, major_cycle)
     }
@@ -107,7 +107,7 @@ fn the_residual_reaches_the_noise_and_each_band_keeps_its_fluxes() {
     for filled in [0.5, 0.08] {
         let array = Array::new(96, 4.0, filled);
         let band = |seed, scale: f64| array.band(1e8, array.dirty(&POINTS) * scale + array.noise(1e-3, seed));
-        let empty = Band { weight: 0.0, psf: Array2::zeros((96, 96)), ..array.band(1e8, Array2::zeros((96, 96))) };
+        let empty = DirtyBand { weight: 0.0, psf: Array2::zeros((96, 96)), ..array.band(1e8, Array2::zeros((96, 96))) };
         let cleaned = array.clean(vec![band(1, 1.0), empty, band(2, 0.7)], &CleanSettings::default()).unwrap();
         assert_eq!(cleaned.stop, Stop::Threshold);
         assert!(rms(&cleaned.residual()) < 1.2e-3 / 2f64.sqrt(), "{filled}: {}", cleaned.residual_rms_jy);
@@ -149,7 +149,7 @@ fn wide_emission_is_cleaned_without_diverging() {
 fn a_major_cycle_that_disagrees_is_undone() {
     let array = Array::new(96, 4.0, 0.5);
     let dirty = array.dirty(&POINTS);
-    let wrong = |models: &[Array2<f64>]| Ok::<_, CleanError>(vec![&dirty + array.observe(&models[0])]);
+    let wrong = |models: &[Array2<f64>]| Ok::<_, ImagingError>(vec![&dirty + array.observe(&models[0])]);
     let cleaned = clean(vec![array.band(1e8, dirty.clone())], PIXEL_RAD, &CleanSettings::default(), wrong).unwrap();
     assert_eq!((cleaned.stop, cleaned.major_cycles, cleaned.residual()), (Stop::Diverged, 1, dirty));
 }
@@ -160,7 +160,7 @@ fn nothing_to_clean_takes_no_major_cycle_and_bad_input_says_why() {
     let blank = array.band(1e8, Array2::zeros((32, 32)));
     assert_eq!(array.clean(vec![blank.clone()], &settings).unwrap().major_cycles, 0);
     let refusal = |bands, settings| array.clean(bands, &settings).unwrap_err().to_string();
-    assert!(refusal(vec![Band { weight: 0.0, ..blank.clone() }], settings.clone()).contains("flagged"));
+    assert!(refusal(vec![DirtyBand { weight: 0.0, ..blank.clone() }], settings.clone()).contains("flagged"));
     assert!(refusal(vec![array.band(1e8, Array2::from_elem((32, 32), f64::NAN))], settings.clone()).contains("blank"));
     assert!(refusal(vec![], settings.clone()).contains("no sub-band"));
     assert!(refusal(vec![blank], CleanSettings { mgain: 1.5, ..settings }).contains("`mgain` is 1.5"));

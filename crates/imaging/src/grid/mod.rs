@@ -2,17 +2,22 @@
 //!
 //! Samples are convolved onto a grid in u, v and w. Each plane of constant w is Fourier transformed, multiplied by
 //! its w term and added to the image, which is then divided by the kernel's transform.
+//!
+//! The grid is never held whole. It is made a layer of a few planes at a time, and within that a strip of a few lines
+//! of constant u at a time, which is transformed along v at once and cut down to the image's rows.
 
 mod batch;
+mod crowded;
 mod kernel;
+mod lines;
 mod plan;
 mod real;
+mod rows;
 mod screen;
 mod sort;
 mod spread;
+mod strips;
 mod sweep;
-mod tile;
-mod transform;
 
 use std::ops::RangeInclusive;
 
@@ -55,6 +60,15 @@ pub enum Stream<'a> {
 }
 
 impl Stream<'_> {
+    #[inline(always)]
+    fn prefetch(&self, sample: usize) {
+        match self {
+            Self::Real(values) => real::prefetch(values, sample),
+            Self::Single(values) => real::prefetch(values, sample),
+            Self::Double(values) => real::prefetch(values, sample),
+        }
+    }
+
     fn len(&self) -> usize {
         match self {
             Self::Real(values) => values.len(),
@@ -86,7 +100,8 @@ enum Precision {
     Double(Engine<f64>),
 }
 
-/// The transform between visibilities and the images of one field. Keep it for many calls: it holds kernels and plans.
+/// The transform between visibilities and the images of one field. Keep it for many calls: it holds kernels, plans and
+/// working memory.
 ///
 /// Pixel `[y, x]` lies at `l = (N/2 − x) cell`, `m = (y − N/2) cell`. Results do not depend on the number of threads.
 pub struct Gridder {
@@ -107,7 +122,7 @@ impl Gridder {
     pub fn new(field: Field, accuracy: f64) -> Result<Self, ImagingError> {
         let cell_arcsec = field.pixel_rad.to_degrees() * 3600.0;
         if !(2..=Field::MAX_PIXELS).contains(&field.pixels) || !(1e-6..f64::INFINITY).contains(&cell_arcsec) {
-            return Err(ImagingError::BadSetting(format!(
+            return Err(ImagingError::Invalid(format!(
                 "the image is {} pixels of {cell_arcsec} arcsec; it must have 2 to {} pixels of at least 1e-6 arcsec",
                 field.pixels,
                 Field::MAX_PIXELS
@@ -120,7 +135,7 @@ impl Gridder {
         if !Self::ACCURACIES.contains(&accuracy) {
             let (best, worst) = Self::ACCURACIES.into_inner();
             let message = format!("the accuracy is {accuracy:e}; it must be from {best:e} to {worst:e}");
-            return Err(ImagingError::BadSetting(message));
+            return Err(ImagingError::Invalid(message));
         }
         if accuracy < SINGLE_ACCURACY {
             return Ok(Self::double(field, accuracy));

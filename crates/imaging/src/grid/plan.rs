@@ -1,5 +1,7 @@
 //! The grid's size and the kernels' widths, chosen for each call by a model of the time that they cost.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 use spinflip_radio::cube::Field;
@@ -40,9 +42,9 @@ impl Extent {
         let of_part = |part: &Coverage<'_>| {
             let scales = part.freq_hz.iter().map(|freq_hz| freq_hz.abs() / SPEED_OF_LIGHT_M_S);
             let (low, high) = (scales.clone().fold(f64::INFINITY, f64::min), scales.fold(0.0, f64::max));
-            let held = part.uvw_m.iter().filter(|uvw| is_held(uvw.map(|x| x * low), limit));
+            let held = part.uvw_m.par_iter().with_min_len(1 << 15).filter(|uvw| is_held(uvw.map(|x| x * low), limit));
             held.map(|[u, _, w]| Self { samples: part.freq_hz.len(), u: u.abs() * high, w: w.abs() * high })
-                .fold(Self::default(), Self::join)
+                .reduce(Self::default, Self::join)
         };
         parts.par_iter().map(of_part).reduce(Self::default, Self::join)
     }
@@ -89,14 +91,17 @@ impl<'a> Plan<'a> {
     /// The constants were measured on a processor with 64-byte registers. Only their ratios matter.
     fn nanoseconds(&self, extent: Extent, streams: f64, bytes: usize) -> f64 {
         let (size, pixels, double) = (self.size as f64, self.field.pixels as f64, bytes as f64 / 4.0);
-        let registers = (2 * self.w.width * bytes).div_ceil(REGISTER_BYTES) as f64;
-        let sample = registers * (3.0 + streams * (2.0 + 0.4 * self.uv.width.pow(2) as f64));
+        // A crowded tile's sample fills whole registers, and any other is visited in each layer that it touches.
+        let layer = REGISTER_BYTES / (2 * bytes);
+        let (registers, visits) = (self.w.width.div_ceil(layer) as f64, 1.0 + (self.w.width - 1) as f64 / layer as f64);
+        let taps = 3.0 + 0.33 * self.uv.width.pow(2) as f64;
+        let visit = 6.0 + 4.0 * (self.uv.width * bytes).div_ceil(REGISTER_BYTES) as f64;
+        let sample = 0.7 * (visit + streams * registers * taps) + 0.3 * streams * visits * (visit + taps);
         let slabs = (extent.w / self.w_step).floor() + 1.0;
         let lines = (2.0 * extent.u * self.scale[1] + 2.0 * TILE as f64).min(size);
-        let tiles = (0.2 * (lines / TILE as f64).powi(2) * slabs.sqrt()).min(extent.samples as f64);
-        let tile = (self.w.width * self.side().pow(2)) as f64 * 1.5 * double;
-        let plane = double * (pixels + 0.7 * lines) * (0.11 * size * size.log2() + 0.6 * pixels);
-        extent.samples as f64 * sample + streams * (tiles * tile + (slabs + self.w.width as f64 - 1.0) * plane)
+        let plane = double * (pixels + lines) * (0.11 * size * size.log2() + 0.6 * pixels);
+        let tiles = 0.5 * double * (lines * lines).min(30.0 * extent.samples as f64);
+        extent.samples as f64 * sample + streams * (slabs + self.w.width as f64 - 1.0) * (plane + tiles)
     }
 
     /// Where a coordinate in wavelengths lies along an axis, in cells. `w` must not be negative.
@@ -120,6 +125,11 @@ impl<'a> Plan<'a> {
     #[inline(always)]
     pub fn tile_start(&self, tile: usize) -> usize {
         (tile * TILE + self.size / 2 - self.uv.width / 2) % self.size
+    }
+
+    /// The slabs whose samples touch any of these planes.
+    pub fn slabs_touching(&self, planes: &Range<usize>) -> Range<usize> {
+        (planes.start + 1).saturating_sub(self.w.width)..planes.end
     }
 
     /// A plane's `w`, in wavelengths.

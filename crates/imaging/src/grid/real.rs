@@ -1,10 +1,11 @@
 //! One body of vector code for `f32` and `f64`, and for every instruction set.
 
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use num_complex::Complex;
 use pulp::Simd;
-use pulp::bytemuck::{Pod, cast, cast_slice_mut};
+use pulp::bytemuck::{Pod, cast, cast_slice, cast_slice_mut};
 use rustfft::FftNum;
 use rustfft::num_traits::NumAssign;
 
@@ -26,6 +27,8 @@ pub(super) trait Real: FftNum + NumAssign + Pod + Default {
     type Register<S: Simd>: Pod;
     /// The terms in the series of a sine or cosine that reach this type's rounding.
     const SINE_TERMS: usize;
+    /// The most planes in a layer: as many as fill the widest register.
+    const LAYER: usize = REGISTER_BYTES / size_of::<Complex<Self>>();
 
     fn of(value: f64) -> Self;
     fn wide(self) -> f64;
@@ -107,6 +110,30 @@ impl<V: Vectorised> pulp::WithSimd for Dispatched<V> {
     }
 }
 
+/// The bytes in the registers that [`Vectorised`] work runs with.
+pub(super) fn register_bytes() -> usize {
+    struct Measure<'a>(&'a mut usize);
+
+    impl Vectorised for Measure<'_> {
+        fn run<S: Simd>(self, _: S) {
+            *self.0 = size_of::<S::f64s>();
+        }
+    }
+    let mut bytes = 0;
+    Measure(&mut bytes).dispatch();
+    bytes
+}
+
+/// Hints that an element will soon be read.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn prefetch<E>(elements: &[E], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse) = pulp::core_arch::x86::Sse::try_new() {
+        sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(elements.as_ptr().wrapping_add(index).cast());
+    }
+}
+
 /// Zeros that start on a cache line.
 pub(super) struct Aligned<T>(Vec<T>);
 
@@ -117,10 +144,21 @@ impl<T: Real> Aligned<T> {
     }
 
     #[inline(always)]
-    pub fn registers<S: Simd>(&mut self) -> &mut [T::Register<S>] {
+    fn range(&self) -> Range<usize> {
         let start = self.0.as_ptr().addr().wrapping_neg() % REGISTER_BYTES / size_of::<T>();
-        let length = self.0.len() - REGISTER_BYTES / size_of::<T>();
-        cast_slice_mut(&mut self.0[start..start + length])
+        start..start + self.0.len() - REGISTER_BYTES / size_of::<T>()
+    }
+
+    /// The contents as reals, complex numbers or registers.
+    #[inline(always)]
+    pub fn cast<E: Pod>(&self) -> &[E] {
+        cast_slice(&self.0[self.range()])
+    }
+
+    #[inline(always)]
+    pub fn cast_mut<E: Pod>(&mut self) -> &mut [E] {
+        let range = self.range();
+        cast_slice_mut(&mut self.0[range])
     }
 }
 

@@ -1,67 +1,82 @@
 //! One pass through the planes, in rising w.
 
-use std::sync::Mutex;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, MutexGuard};
 
 use ndarray::{Array2, ArrayView2};
-use num_complex::Complex64;
+use num_complex::{Complex, Complex64};
 use rayon::prelude::*;
 use rustfft::{FftDirection, FftPlanner};
 use spinflip_radio::cube::Field;
 
-use super::batch::{Cursor, Polynomials};
+use super::batch::Polynomials;
+use super::crowded::Crowded;
 use super::kernel::{Kernel, MAX_WIDTH};
-use super::plan::{Extent, Plan};
-use super::real::{Real, Vectorised};
+use super::lines::{Half, Transform};
+use super::plan::{Extent, Plan, TILE};
+use super::real::Real;
 use super::screen::{Correction, paired_rows};
-use super::sort::Sorted;
-use super::spread::{Interpolate, Spread, Visit, Workspace};
-use super::tile::Tiles;
-use super::transform::Transform;
+use super::sort::{Bin, blocks, planes, sort};
+use super::spread::Samples;
+use super::strips::{strips, visits};
 use super::{Coverage, Stream};
+
+/// What a visit costs for each sample and for its tile, and what a byte of a layer costs.
+const SAMPLE_NS: f64 = 35.0;
+const TILE_NS: f64 = 500.0;
+const BYTE_NS: f64 = 1.0;
+/// A layer of several planes takes no more than this.
+const MAX_LAYER_BYTES: usize = 1 << 30;
 
 /// The gridder in one precision.
 pub(super) struct Engine<T: Real> {
     field: Field,
     kernels: Vec<Kernel>,
     planner: Mutex<FftPlanner<T>>,
+    /// What earlier calls have used: fresh memory costs as much as a transform.
+    spare: Mutex<Vec<Vec<Half<T>>>>,
 }
 
 /// What one call's steps share.
 struct Sweep<'a, T> {
-    plan: &'a Plan<'a>,
-    polynomials: Polynomials<T>,
-    sorted: Sorted<'a>,
-    tiles: Tiles<T>,
-    streams: usize,
+    samples: Samples<'a, T>,
+    layers: Vec<Range<usize>>,
+    crowded: Crowded<T>,
+    /// Each strip's other tiles, whose samples are visited in each layer that they touch.
+    sparse: Vec<Vec<Bin>>,
 }
 
 impl<'a, T: Real> Sweep<'a, T> {
     fn new(plan: &'a Plan<'a>, parts: &[Coverage<'a>], streams: usize) -> Self {
-        let (polynomials, sorted) = (Polynomials::new(plan), Sorted::new(plan, parts));
-        Self { plan, polynomials, sorted, tiles: Tiles::new(streams), streams }
+        let blocks = blocks(parts);
+        let (polynomials, mut sparse) = rayon::join(|| Polynomials::new(plan), || sort(plan, &blocks));
+        let (planes, crowded) = (planes(plan, &sparse), Crowded::take(plan, &mut sparse, streams));
+        let depth = layer_depth::<T>(plan, &sparse, streams);
+        let in_layers =
+            |Range { start, end }| (start..end).step_by(depth).map(move |first| first..usize::min(end, first + depth));
+        let layers = planes.into_iter().flat_map(in_layers).collect();
+        Self { samples: Samples { plan, polynomials, blocks }, layers, crowded, sparse }
     }
+}
 
-    /// Gives `work` the samples of each tile of a slab.
-    fn visit(&mut self, slab: usize, work: impl Fn(Visit<'_, T>) + Sync) {
-        let Self { plan, polynomials, sorted, tiles, streams } = self;
-        let (plan, polynomials, sorted) = (*plan, &*polynomials, &*sorted);
-        // A few tiles hold most samples, so each thread takes the next tile as it becomes free.
-        tiles.of_slab(sorted, slab).into_iter().par_bridge().for_each_init(
-            || None,
-            |workspace, (tile, groups)| {
-                let workspace = workspace.get_or_insert_with(|| Workspace::new(plan, *streams));
-                work(Visit { plan, polynomials, cursor: Cursor::new(sorted, groups), slab, tile, workspace });
-            },
-        );
-    }
+/// The planes in a layer. More of them save visits to the sparse tiles, and take more memory.
+fn layer_depth<T: Real>(plan: &Plan<'_>, sparse: &[Vec<Bin>], streams: usize) -> usize {
+    let visit_ns = |bin: &Bin| {
+        (plan.w.width - 1) as f64 * SAMPLE_NS * bin.samples as f64 + (plan.w.width + bin.slabs.len()) as f64 * TILE_NS
+    };
+    let visits_ns = streams as f64 * sparse.iter().flatten().map(visit_ns).sum::<f64>();
+    let lines = TILE * sparse.iter().filter(|bins| !bins.is_empty()).count();
+    let plane_bytes = lines * plan.field.pixels * size_of::<Complex<T>>();
+    let ns = |&depth: &usize| (visits_ns / depth as f64 + BYTE_NS * (depth * plane_bytes) as f64) as u64;
+    (1..=T::LAYER.min(MAX_LAYER_BYTES / plane_bytes.max(1))).min_by_key(ns).unwrap_or(1)
 }
 
 impl<T: Real> Engine<T> {
     /// `epsilon` is the rounding of `T`.
     pub fn new(field: Field, accuracy: f64, epsilon: f64) -> Self {
         let kernels = (3..=MAX_WIDTH).filter_map(|width| Kernel::least_oversampled(width, accuracy, epsilon)).collect();
-        Self { field, kernels, planner: Mutex::new(FftPlanner::new()) }
+        Self { field, kernels, planner: Mutex::new(FftPlanner::new()), spare: Mutex::default() }
     }
 
     fn plan(&self, parts: &[Coverage<'_>], streams: usize) -> Plan<'_> {
@@ -72,39 +87,64 @@ impl<T: Real> Engine<T> {
         Transform::new(plan, self.planner.lock().expect("planning does not panic").plan_fft(plan.size, direction))
     }
 
+    fn spare(&self) -> MutexGuard<'_, Vec<Vec<Half<T>>>> {
+        self.spare.lock().expect("no task panics while it holds the list")
+    }
+
     pub fn grid(&self, parts: &[Coverage<'_>], streams: &[Vec<Stream<'_>>]) -> Vec<Array2<f64>> {
-        let plan = &self.plan(parts, streams.len());
-        let mut images: Vec<_> =
-            streams.iter().map(|_| vec![T::zero(); paired_rows(plan) * self.field.pixels]).collect();
-        let mut transform = self.transform(plan, FftDirection::Forward);
-        let mut sweep = Sweep::<T>::new(plan, parts, streams.len());
-        for plane in sweep.sorted.planes(plan.w.width) {
-            sweep.tiles.enter(plan, &sweep.sorted, plane);
-            sweep.visit(plane, |visit| Spread(visit, streams).dispatch());
-            for (stream, image) in images.iter_mut().enumerate() {
-                transform.add_to_image(sweep.tiles.strips(plan, stream, plane), plan.plane_w(plane), image);
-            }
+        if streams.is_empty() {
+            return Vec::new();
         }
-        drop((sweep, transform));
+        let plan = &self.plan(parts, streams.len());
+        let images = self.paired_images(plan, parts, streams);
         let correction = Correction::new(plan);
         images.into_iter().map(|image| correction.unpair(&image, self.field.pixels)).collect()
+    }
+
+    fn paired_images(&self, plan: &Plan<'_>, parts: &[Coverage<'_>], streams: &[Vec<Stream<'_>>]) -> Vec<Vec<T>> {
+        let Sweep { samples, layers, mut crowded, sparse } = Sweep::<T>::new(plan, parts, streams.len());
+        let (transform, mut kept) =
+            (self.transform(plan, FftDirection::Forward), self.spare().pop().unwrap_or_default());
+        let blank = |_| rayon::iter::repeat_n(T::zero(), paired_rows(plan) * self.field.pixels).collect();
+        let mut images: Vec<Vec<T>> = streams.iter().map(blank).collect();
+        layers.iter().take(1).for_each(|first| crowded.spread(&samples, first, streams));
+        for (index, layer) in layers.iter().enumerate() {
+            let visits = visits(plan, &sparse, layer);
+            for (stream, image) in images.iter_mut().enumerate() {
+                let strips = strips(plan, &visits, crowded.pieces(plan, layer, stream));
+                let halves = transform.halves(&mut kept, &strips, layer.len());
+                transform.strips_to_halves(&samples, &streams[stream..=stream], layer, (strips, halves));
+                // The rows are many small tasks, which fill the time that the fullest tile takes.
+                let next = layers.get(index + 1).filter(|_| stream + 1 == streams.len());
+                rayon::join(
+                    || next.map(|next| crowded.spread(&samples, next, streams)),
+                    || transform.halves_to_image(halves, layer, image),
+                );
+            }
+        }
+        self.spare().push(kept);
+        images
     }
 
     pub fn degrid(&self, parts: &[Coverage<'_>], image: ArrayView2<'_, f64>) -> Vec<Complex64> {
         let plan = &self.plan(parts, 1);
         let image = Correction::new(plan).pair::<T>(image);
-        let mut transform = self.transform(plan, FftDirection::Inverse);
-        let mut sweep = Sweep::<T>::new(plan, parts, 1);
+        let Sweep { samples, layers, mut crowded, sparse } = Sweep::<T>::new(plan, parts, 1);
+        let (transform, mut kept) =
+            (self.transform(plan, FftDirection::Inverse), self.spare().pop().unwrap_or_default());
         // Threads write to scattered samples, each of which belongs to one tile.
-        let samples = parts.iter().map(Coverage::samples).sum();
-        let output: Vec<[AtomicU64; 2]> = (0..samples).into_par_iter().map(|_| Default::default()).collect();
-        for plane in sweep.sorted.planes(plan.w.width) {
-            sweep.tiles.enter(plan, &sweep.sorted, plane);
-            transform.read_from_image(sweep.tiles.strips(plan, 0, plane), plan.plane_w(plane), &image);
-            if let Some(slab) = (plane + 1).checked_sub(plan.w.width) {
-                sweep.visit(slab, |visit| Interpolate(visit, &output).dispatch());
-            }
+        let count = parts.iter().map(Coverage::samples).sum();
+        let output: Vec<[AtomicU64; 2]> = (0..count).into_par_iter().map(|_| Default::default()).collect();
+        for layer in &layers {
+            crowded.enter(plan, layer);
+            let visits = visits(plan, &sparse, layer);
+            let strips = strips(plan, &visits, crowded.pieces(plan, layer, 0));
+            let halves = transform.halves(&mut kept, &strips, layer.len());
+            transform.image_to_halves(&image, layer, halves);
+            transform.halves_to_strips(&samples, &output, layer, (strips, halves));
+            crowded.interpolate(&samples, layer, &output);
         }
+        self.spare().push(kept);
         let number = |bits: AtomicU64| f64::from_bits(bits.into_inner());
         output.into_iter().map(|[re, im]| Complex64::new(number(re), number(im))).collect()
     }

@@ -102,6 +102,18 @@ fn the_ends_of_each_precision_reach_their_accuracy() {
 }
 
 #[test]
+fn crowded_tiles_and_shared_cells_match_direct_sums_beside_sparse_ones() {
+    let mut case = Case::new(6, 24, 0.6, 2.0, 120, 24);
+    for uvw_m in &mut case.uvw_m[30..] {
+        *uvw_m = [0.1 * uvw_m[0], 0.1 * uvw_m[1], uvw_m[2]];
+    }
+    for accuracy in [1e-4, 1e-6, 1e-11] {
+        let errors = case.errors(&Gridder::new(case.field, accuracy).unwrap());
+        assert!(errors.iter().all(|&error| error < accuracy), "{errors:?} at {accuracy:e}");
+    }
+}
+
+#[test]
 fn a_source_in_the_corner_is_predicted_to_the_accuracy() {
     let mut case = Case::new(2, 64, 0.3, 1.0, 300, 1);
     case.image.fill(0.0);

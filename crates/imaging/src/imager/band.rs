@@ -4,7 +4,7 @@ use crate::Scheme;
 
 /// One sub-band of an [`Imager`](super::Imager).
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Band {
+pub struct SubBand {
     /// The mean frequency of the samples, by their imaging weights; the centre if there are none.
     pub freq_hz: f64,
     /// Half way between the edges.
@@ -39,7 +39,7 @@ pub(super) struct Totals {
     squares: f64,
     tapers: f64,
     moment_hz: f64,
-    samples: u64,
+    pub samples: u64,
 }
 
 impl Totals {
@@ -57,12 +57,12 @@ impl Totals {
         self.samples += other.samples;
     }
 
-    pub fn band(self, [low_hz, high_hz]: [f64; 2], scheme: Scheme) -> Band {
+    pub fn band(self, [low_hz, high_hz]: [f64; 2], scheme: Scheme) -> SubBand {
         let Self { weight, squares, tapers, moment_hz, samples } = self;
         let centre_hz = low_hz.midpoint(high_hz);
         let freq_hz = if samples > 0 { moment_hz / weight } else { centre_hz };
         let visibility_count =
             if scheme == Scheme::Natural || samples == 0 { tapers } else { weight * weight / squares };
-        Band { freq_hz, centre_hz, width_hz: high_hz - low_hz, weight, samples, visibility_count }
+        SubBand { freq_hz, centre_hz, width_hz: high_hz - low_hz, weight, samples, visibility_count }
     }
 }

@@ -24,6 +24,13 @@ impl Chunk {
         Coverage { uvw_m: &self.uvw_m, freq_hz: &self.freq_hz }
     }
 
+    /// Adds the rows of a chunk that has the same channels.
+    pub(super) fn extend(&mut self, other: Self) {
+        self.uvw_m.extend(other.uvw_m);
+        self.values.extend(other.values);
+        self.weights.extend(other.weights);
+    }
+
     pub(super) fn bytes(&self) -> usize {
         size_of_val(&*self.uvw_m) + size_of_val(&*self.values) + size_of_val(&*self.weights)
     }
@@ -54,11 +61,11 @@ fn flat<T>(array: ndarray::Array2<T>) -> Vec<T> {
 
 /// Visibilities that can be read again and again, the same each time.
 pub trait Visibilities: Sync {
-    /// Shows every chunk to `visit`.
+    /// Shows every chunk to `visit`, one at a time and in order. Another thread may read the next meanwhile.
     ///
     /// # Errors
     /// If they cannot be read.
-    fn for_each_chunk(&self, visit: &mut dyn FnMut(&Chunk)) -> Result<(), ImagingError>;
+    fn for_each_chunk(&self, visit: &mut (dyn FnMut(&Chunk) + Send)) -> Result<(), ImagingError>;
 
     /// Whether a pass costs next to nothing. The imager then makes one for each sub-band, which saves transforms.
     fn is_in_memory(&self) -> bool {
@@ -67,7 +74,7 @@ pub trait Visibilities: Sync {
 }
 
 impl Visibilities for Vec<Chunk> {
-    fn for_each_chunk(&self, visit: &mut dyn FnMut(&Chunk)) -> Result<(), ImagingError> {
+    fn for_each_chunk(&self, visit: &mut (dyn FnMut(&Chunk) + Send)) -> Result<(), ImagingError> {
         self.iter().for_each(visit);
         Ok(())
     }

@@ -4,18 +4,24 @@ mod band;
 mod chunk;
 mod pass;
 
-pub use band::{Band, band_edges_hz};
+pub use band::{SubBand, band_edges_hz};
 pub use chunk::{Chunk, Visibilities};
 use ndarray::Array2;
-use num_complex::{Complex32, Complex64};
+use num_complex::Complex64;
 use pass::Weighted;
 use rayon::prelude::*;
 use spinflip_radio::cube::Field;
 
+use crate::clean::DirtyBand;
+use crate::error::require_memory;
+use crate::pixels::{add_scaled, shares, weighted_sum};
 use crate::{Gridder, ImagingError, Stream, Weighting};
 
-/// An image for each sub-band, indexed `[row, column]`.
-pub type BandImages = Vec<Array2<f64>>;
+/// The gridder works in at least the memory of this many images.
+const GRIDDER_IMAGES: usize = 6;
+
+/// An image for each sub-band.
+type Images = Vec<Array2<f64>>;
 
 /// What to image, and how.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,35 +40,28 @@ pub struct ImagerSettings {
 pub struct Imager<'a> {
     weighted: Weighted<'a>,
     gridder: Gridder,
-    bands: Vec<Band>,
+    bands: Vec<SubBand>,
 }
 
 impl<'a> Imager<'a> {
-    /// Reads the visibilities to find their weights.
+    /// The imager, with each sub-band's dirty image and PSF. The visibilities are read once for natural weights, and
+    /// twice for others.
     ///
     /// # Errors
     /// If a setting is out of range, the visibilities cannot be read, or none is left to image.
-    pub fn new(visibilities: &'a dyn Visibilities, settings: ImagerSettings) -> Result<Self, ImagingError> {
-        let imager = Self::without_bands(visibilities, settings)?;
-        Ok(Self { bands: imager.weighted.pass(|_, _| ())?, ..imager })
-    }
-
-    /// [`new`](Self::new) and [`dirty_and_psf`](Self::dirty_and_psf), with one pass fewer: only one for natural weights.
-    ///
-    /// # Errors
-    /// As for [`new`](Self::new).
-    pub fn with_dirty_and_psf(
+    pub fn with_dirty_bands(
         visibilities: &'a dyn Visibilities,
         settings: ImagerSettings,
-    ) -> Result<(Self, BandImages, BandImages), ImagingError> {
-        let imager = Self::without_bands(visibilities, settings)?;
-        let (bands, [dirty, psf]) = imager.images(None)?;
-        Ok((Self { bands, ..imager }, dirty, psf))
-    }
-
-    fn without_bands(visibilities: &'a dyn Visibilities, settings: ImagerSettings) -> Result<Self, ImagingError> {
+    ) -> Result<(Self, Vec<DirtyBand>), ImagingError> {
         let gridder = Gridder::new(settings.field, settings.accuracy)?;
-        Ok(Self { weighted: Weighted::new(visibilities, settings)?, gridder, bands: Vec::new() })
+        let images = 2 * settings.band_edges_hz.len().saturating_sub(1) + GRIDDER_IMAGES;
+        require_memory(images.saturating_mul(size_of::<f64>() * settings.field.pixels.pow(2)))?;
+        let imager = Self { weighted: Weighted::new(visibilities, settings)?, gridder, bands: Vec::new() };
+        let (bands, [dirty, psf]) = imager.images(None)?;
+        let images = (bands.iter().zip(dirty).zip(psf))
+            .map(|((&SubBand { freq_hz, weight, .. }, dirty), psf)| DirtyBand { freq_hz, weight, dirty, psf })
+            .collect();
+        Ok((Self { bands, ..imager }, images))
     }
 
     /// The images' geometry.
@@ -71,16 +70,8 @@ impl<'a> Imager<'a> {
     }
 
     /// The sub-bands.
-    pub fn bands(&self) -> &[Band] {
+    pub fn bands(&self) -> &[SubBand] {
         &self.bands
-    }
-
-    /// Each sub-band's dirty image, and its PSF, which is 1 at the central pixel.
-    ///
-    /// # Errors
-    /// If the visibilities cannot be read.
-    pub fn dirty_and_psf(&self) -> Result<(BandImages, BandImages), ImagingError> {
-        self.images(None).map(|(_, images)| images.into())
     }
 
     /// Each sub-band's image of the visibilities minus those of its model, in Jy/pixel: a major cycle.
@@ -90,17 +81,14 @@ impl<'a> Imager<'a> {
     ///
     /// # Panics
     /// If there is not one model of the field's size for each sub-band.
-    pub fn residual(&self, models: &[Array2<f64>]) -> Result<BandImages, ImagingError> {
+    pub fn residual(&self, models: &[Array2<f64>]) -> Result<Vec<Array2<f64>>, ImagingError> {
         assert_eq!(models.len(), self.bands.len(), "each sub-band needs a model");
         self.images(Some(models)).map(|(_, [residuals])| residuals)
     }
 
     /// The multi-frequency image: the mean of the sub-bands' images by their weights.
-    pub fn combine(&self, images: &[Array2<f64>]) -> Array2<f64> {
-        let total: f64 = self.bands.iter().map(|band| band.weight).sum();
-        let mut mean = self.blank();
-        images.iter().zip(&self.bands).for_each(|(image, band)| mean.scaled_add(band.weight / total, image));
-        mean
+    pub fn combine<'i>(&self, images: impl IntoIterator<Item = &'i Array2<f64>>) -> Array2<f64> {
+        weighted_sum(&shares(self.bands.iter().map(|band| band.weight)), images)
     }
 
     fn blank(&self) -> Array2<f64> {
@@ -111,47 +99,42 @@ impl<'a> Imager<'a> {
     fn images<const N: usize>(
         &self,
         models: Option<&[Array2<f64>]>,
-    ) -> Result<(Vec<Band>, [BandImages; N]), ImagingError> {
+    ) -> Result<(Vec<SubBand>, [Images; N]), ImagingError> {
         let mut sums = [(); N].map(|()| vec![None::<Array2<f64>>; self.weighted.band_count()]);
-        let bands = self.weighted.pass(|band, batch| {
-            if let Some(model) =
-                models.map(|models| &models[band]).filter(|model| model.iter().any(|&flux| flux != 0.0))
-            {
-                self.subtract(model, batch);
-            }
-            batch.par_iter_mut().for_each(|chunk| {
-                chunk.values.iter_mut().zip(&chunk.weights).for_each(|(value, weight)| *value *= weight);
-            });
-            let streams = [
-                batch.iter().map(|chunk| Stream::Single(&chunk.values)).collect(),
-                batch.iter().map(|chunk| Stream::Real(&chunk.weights)).collect(),
-            ];
+        let bands = self.weighted.pass(models.is_some(), |band, batch| {
             let parts: Vec<_> = batch.iter().map(Chunk::coverage).collect();
+            let model = models.map(|models| &models[band]).filter(|model| model.iter().any(|&flux| flux != 0.0));
+            let mut predicted = model.map(|model| self.gridder.degrid_parts(&parts, model.view()));
+            let values = match &mut predicted {
+                Some(predicted) => subtract(predicted, batch),
+                None => batch.iter().map(|chunk| Stream::Single(&chunk.values)).collect(),
+            };
+            let streams = [values, batch.iter().map(|chunk| Stream::Real(&chunk.weights)).collect()];
             for (sums, image) in sums.iter_mut().zip(self.gridder.grid_parts(&parts, &streams[..N])) {
                 match &mut sums[band] {
-                    Some(sum) => *sum += &image,
+                    Some(sum) => add_scaled(sum, 1.0, &image),
                     none => *none = Some(image),
                 }
             }
         })?;
-        let normalised = |(sum, band): (Option<Array2<f64>>, &Band)| {
+        let normalised = |(sum, band): (Option<Array2<f64>>, &SubBand)| {
             sum.filter(|_| band.weight > 0.0).map_or_else(|| self.blank(), |sum| sum / band.weight)
         };
-        let images = sums.map(|sums| sums.into_iter().zip(&bands).map(normalised).collect());
+        let images = sums.map(|sums| sums.into_par_iter().zip(&bands).map(normalised).collect());
         Ok((bands, images))
     }
+}
 
-    fn subtract(&self, model: &Array2<f64>, batch: &mut [Chunk]) {
-        let predicted = self.gridder.degrid_parts(&batch.iter().map(Chunk::coverage).collect::<Vec<_>>(), model.view());
-        let mut rest = predicted.as_slice();
-        let shares: Vec<&[Complex64]> = batch.iter().filter_map(|chunk| rest.split_off(..chunk.values.len())).collect();
-        batch.par_iter_mut().zip(shares).for_each(|(chunk, predicted)| {
-            for (value, model) in chunk.values.iter_mut().zip(predicted) {
-                *value =
-                    Complex32::new((f64::from(value.re) - model.re) as f32, (f64::from(value.im) - model.im) as f32);
-            }
-        });
-    }
+/// Replaces a batch's predicted visibilities by its weighted residuals.
+fn subtract<'p>(mut predicted: &'p mut [Complex64], batch: &[Chunk]) -> Vec<Stream<'p>> {
+    let parts: Vec<_> = batch.iter().filter_map(|chunk| predicted.split_off_mut(..chunk.values.len())).collect();
+    let residuals = parts.into_par_iter().zip(batch).map(|(part, chunk)| {
+        for ((model, value), &weight) in part.iter_mut().zip(&chunk.values).zip(&chunk.weights) {
+            *model = Complex64::new(value.re.into(), value.im.into()) - *model * f64::from(weight);
+        }
+        Stream::Double(part)
+    });
+    residuals.collect()
 }
 
 #[cfg(test)]

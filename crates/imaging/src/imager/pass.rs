@@ -1,28 +1,32 @@
 //! One pass through the visibilities, in batches of bounded size that each belong to one sub-band.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use num_complex::Complex32;
 use rayon::prelude::*;
 use spinflip_radio::constants::SPEED_OF_LIGHT_M_S;
 
-use super::band::{Band, Totals};
+use super::band::{SubBand, Totals};
 use super::{Chunk, ImagerSettings, Visibilities};
 use crate::ImagingError;
+use crate::error::require;
 use crate::grid::{is_held, uv_limit};
 use crate::weights::{Density, Scheme};
 
 /// Each batch costs a set of Fourier transforms, so the samples that may wait take memory in proportion to the images.
 const WAITING_BYTES_PER_PIXEL: usize = 48;
 const WAITING_BYTES: Range<usize> = 64 << 20..1 << 30;
-/// A batch's chunks are closed at this many samples, so that threads can share them.
-const CHUNK_SAMPLES: usize = 1 << 17;
+/// Threads share the work in pieces of about this many samples.
+const PIECE_SAMPLES: usize = 1 << 16;
 
 /// Visibilities with their imaging weights.
 pub(super) struct Weighted<'a> {
     visibilities: &'a dyn Visibilities,
     pub settings: ImagerSettings,
     density: Option<Density>,
+    /// Every sub-band's samples, if they could all wait at once.
+    kept: OnceLock<Vec<Batch>>,
 }
 
 impl<'a> Weighted<'a> {
@@ -30,10 +34,9 @@ impl<'a> Weighted<'a> {
     pub fn new(visibilities: &'a dyn Visibilities, settings: ImagerSettings) -> Result<Self, ImagingError> {
         settings.weighting.check()?;
         let edges_hz = &settings.band_edges_hz;
-        if edges_hz.len() < 2 || !edges_hz.is_sorted_by(|a, b| a < b) {
-            return Err(ImagingError::BadSetting("sub-bands need two or more edges, in rising order".into()));
-        }
-        let mut weighted = Self { visibilities, settings, density: None };
+        let are_edges = edges_hz.len() >= 2 && edges_hz.is_sorted_by(|a, b| a < b);
+        require(are_edges, "sub-bands need two or more edges, in rising order")?;
+        let mut weighted = Self { visibilities, settings, density: None, kept: OnceLock::new() };
         if weighted.settings.weighting.scheme != Scheme::Natural {
             weighted.density = Some(weighted.count_density()?.into_factors(weighted.settings.weighting.scheme));
         }
@@ -55,106 +58,155 @@ impl<'a> Weighted<'a> {
             // A channel outside every band gets no place on the grid.
             let scale = |&freq_hz: &f64| self.band_of(freq_hz).map_or(f64::NAN, |_| freq_hz / SPEED_OF_LIGHT_M_S);
             let scales: Vec<f64> = chunk.freq_hz.iter().map(scale).collect();
-            for (uvw_m, weights) in chunk.uvw_m.iter().zip(chunk.weights.chunks(scales.len().max(1))) {
-                for (scale, &weight) in scales.iter().zip(weights) {
-                    let uvw = uvw_m.map(|x| x * scale);
-                    if weight > 0.0 && is_held(uvw, limit) {
-                        density.add(uvw[0], uvw[1], weight.into());
+            let cells = |rows: Range<usize>| {
+                let (mut cells, width) = (Vec::<(usize, f64)>::new(), scales.len());
+                for (uvw_m, weights) in
+                    chunk.uvw_m[rows.clone()].iter().zip(chunk.weights[rows.start * width..].chunks(width))
+                {
+                    for (scale, &weight) in scales.iter().zip(weights) {
+                        let uvw = uvw_m.map(|x| x * scale);
+                        if weight > 0.0 && is_held(uvw, limit) {
+                            match (density.cell(uvw[0], uvw[1]), cells.last_mut()) {
+                                (cell, Some((last, sum))) if cell == *last => *sum += f64::from(weight),
+                                (cell, _) => cells.push((cell, weight.into())),
+                            }
+                        }
                     }
                 }
-            }
+                cells
+            };
+            let pieces: Vec<_> = pieces(chunk, scales.len()).map(cells).collect();
+            pieces.into_iter().flatten().for_each(|(cell, weight)| density.add(cell, weight));
         })?;
         Ok(density)
     }
 
-    /// Gives `work` each batch with its band. The chunks' weights are the imaging weights.
-    pub fn pass(&self, mut work: impl FnMut(usize, &mut [Chunk])) -> Result<Vec<Band>, ImagingError> {
+    /// Gives `work` each batch with its band. The chunks' weights are the imaging weights, and their values have been
+    /// multiplied by those. If passes `will_repeat` and a file's samples take little memory, it is not read again.
+    pub fn pass(
+        &self,
+        will_repeat: bool,
+        mut work: impl FnMut(usize, &[Chunk]) + Send,
+    ) -> Result<Vec<SubBand>, ImagingError> {
+        if let Some(batches) = self.kept.get() {
+            batches
+                .iter()
+                .enumerate()
+                .filter(|(_, batch)| batch.bytes > 0)
+                .for_each(|(band, batch)| work(band, &batch.chunks));
+            return Ok(self.bands(batches));
+        }
         let count = self.band_count();
         let room = (WAITING_BYTES_PER_PIXEL * count.max(4) * self.settings.field.pixels.pow(2))
             .clamp(WAITING_BYTES.start, WAITING_BYTES.end);
-        let (mut totals, mut any_unflagged) = (vec![Totals::default(); count], false);
-        let mut finish = |band: usize, mut batch: Vec<Chunk>| {
-            let sums: Vec<Totals> = batch.par_iter_mut().map(|chunk| self.weigh(chunk)).collect();
-            sums.into_iter().for_each(|sum| totals[band].add(sum));
-            batch.retain(|chunk| !chunk.uvw_m.is_empty());
-            if !batch.is_empty() {
-                work(band, &mut batch);
+        let (mut batches, mut any_unflagged) = (vec![Batch::default(); count], false);
+        let mut keeps = will_repeat && !self.visibilities.is_in_memory();
+        let mut finish = |band: usize, batch: &mut Batch, keeps: bool| {
+            if batch.bytes > 0 {
+                work(band, &batch.chunks);
+            }
+            if !keeps {
+                (batch.chunks, batch.bytes) = (Vec::new(), 0);
             }
         };
         let together = if self.visibilities.is_in_memory() { 1 } else { count };
-        for first in (0..count).step_by(together) {
-            let mut batches: Vec<(usize, Vec<Chunk>)> = vec![Default::default(); together];
+        for (first, batches) in (0..).step_by(together).zip(batches.chunks_mut(together)) {
             self.visibilities.for_each_chunk(&mut |chunk| {
-                let samples = chunk.coverage().samples();
-                assert!(
-                    chunk.values.len() == samples && chunk.weights.len() == samples,
-                    "the chunk's parts differ in size"
-                );
                 let bands: Vec<_> = chunk.freq_hz.iter().map(|&freq_hz| self.band_of(freq_hz)).collect();
+                batches.par_iter_mut().enumerate().for_each(|(index, batch)| {
+                    let channels: Vec<_> = (0..bands.len()).filter(|&i| bands[i] == Some(first + index)).collect();
+                    let weighed = pieces(chunk, channels.len()).map(|rows| self.weigh(chunk, rows, &channels));
+                    weighed.collect::<Vec<_>>().into_iter().for_each(|piece| batch.add(piece));
+                });
                 let mut samples = chunk.weights.iter().zip(bands.iter().cycle());
                 any_unflagged = any_unflagged || samples.any(|(&weight, band)| weight > 0.0 && band.is_some());
-                batches.par_iter_mut().enumerate().for_each(|(index, (bytes, batch))| {
-                    let channels: Vec<_> = (0..bands.len()).filter(|&i| bands[i] == Some(first + index)).collect();
-                    *bytes += self.append(chunk, &channels, batch);
-                });
-                while batches.iter().map(|(bytes, _)| bytes).sum::<usize>() > room {
-                    let largest = (0..together).max_by_key(|&index| batches[index].0).unwrap_or(0);
-                    finish(first + largest, std::mem::take(&mut batches[largest]).1);
+                while batches.iter().map(|batch| batch.bytes).sum::<usize>() > room {
+                    let largest = (0..together).max_by_key(|&index| batches[index].bytes).unwrap_or(0);
+                    keeps = false;
+                    finish(first + largest, &mut batches[largest], keeps);
                 }
             })?;
-            (first..).zip(batches).for_each(|(band, (_, batch))| finish(band, batch));
+            (first..).zip(batches).for_each(|(band, batch)| finish(band, batch, keeps));
         }
-        let ImagerSettings { field, weighting, band_edges_hz, .. } = &self.settings;
-        let bands = totals.iter().zip(band_edges_hz.array_windows());
-        let bands: Vec<Band> = bands.map(|(sums, &edges_hz)| sums.band(edges_hz, weighting.scheme)).collect();
+        let bands = self.bands(&batches);
+        if keeps {
+            self.kept.get_or_init(|| batches);
+        }
         match (bands.iter().any(|band| band.weight > 0.0), any_unflagged) {
             (true, _) => Ok(bands),
-            (false, true) => Err(ImagingError::NothingOnGrid { limit_wavelengths: uv_limit(*field) }),
+            (false, true) => Err(ImagingError::NothingOnGrid { limit_wavelengths: uv_limit(self.settings.field) }),
             (false, false) => Err(ImagingError::AllFlagged),
         }
     }
 
-    /// Copies some channels of the rows that may count to a batch, and gives the bytes that they take.
-    fn append(&self, chunk: &Chunk, channels: &[usize], batch: &mut Vec<Chunk>) -> usize {
-        let freq_hz: Vec<f64> = channels.iter().map(|&channel| chunk.freq_hz[channel]).collect();
-        let Some(lowest_hz) = freq_hz.iter().copied().reduce(f64::min) else { return 0 };
-        let (scale, limit) = (lowest_hz / SPEED_OF_LIGHT_M_S, uv_limit(self.settings.field));
-        if batch.last().is_none_or(|last| last.freq_hz != freq_hz || last.values.len() >= CHUNK_SAMPLES) {
-            batch.push(Chunk { freq_hz, ..Chunk::default() });
-        }
-        let Some(last) = batch.last_mut() else { return 0 };
-        let (before, width) = (last.bytes(), chunk.freq_hz.len());
-        let samples = chunk.values.chunks_exact(width).zip(chunk.weights.chunks_exact(width));
-        for (uvw_m, (values, weights)) in chunk.uvw_m.iter().zip(samples) {
-            if is_held(uvw_m.map(|x| x * scale), limit) && channels.iter().any(|&channel| weights[channel] > 0.0) {
-                last.uvw_m.push(*uvw_m);
-                last.values.extend(channels.iter().map(|&channel| values[channel]));
-                last.weights.extend(channels.iter().map(|&channel| weights[channel]));
-            }
-        }
-        last.bytes() - before
+    fn bands(&self, batches: &[Batch]) -> Vec<SubBand> {
+        let bands = batches.iter().zip(self.settings.band_edges_hz.array_windows());
+        bands.map(|(batch, &edges_hz)| batch.totals.band(edges_hz, self.settings.weighting.scheme)).collect()
     }
 
-    /// Turns the data's weights into imaging weights.
-    fn weigh(&self, chunk: &mut Chunk) -> Totals {
+    /// Some rows and channels with their imaging weights. Rows that have none are left out.
+    fn weigh(&self, chunk: &Chunk, rows: Range<usize>, channels: &[usize]) -> (Chunk, Totals) {
         let ImagerSettings { field, weighting, .. } = self.settings;
-        let (mut totals, width) = (Totals::default(), chunk.freq_hz.len());
-        let samples = chunk.values.chunks_exact_mut(width).zip(chunk.weights.chunks_exact_mut(width));
-        let scales: Vec<f64> = chunk.freq_hz.iter().map(|freq_hz| freq_hz / SPEED_OF_LIGHT_M_S).collect();
-        for (uvw_m, (values, weights)) in chunk.uvw_m.iter().zip(samples) {
-            for (((value, weight), scale), &freq_hz) in values.iter_mut().zip(weights).zip(&scales).zip(&chunk.freq_hz)
-            {
-                let (u, v) = (uvw_m[0] * scale, uvw_m[1] * scale);
-                let taper = weighting.taper(field, u, v);
+        let (mut totals, width, samples) = (Totals::default(), chunk.freq_hz.len(), rows.len() * channels.len());
+        let freq_hz: Vec<f64> = channels.iter().map(|&channel| chunk.freq_hz[channel]).collect();
+        let scales: Vec<f64> = freq_hz.iter().map(|freq_hz| freq_hz / SPEED_OF_LIGHT_M_S).collect();
+        let mut uvw_m = Vec::with_capacity(rows.len());
+        let (mut values, mut weights) = (Vec::with_capacity(samples), Vec::with_capacity(samples));
+        for row in rows {
+            let before = totals.samples;
+            for ((channel, scale), &freq_hz) in channels.iter().zip(&scales).zip(&freq_hz) {
+                let (uvw @ [u, v, _], value) =
+                    (chunk.uvw_m[row].map(|x| x * scale), chunk.values[row * width + channel]);
+                let taper = if is_held(uvw, uv_limit(field)) { weighting.taper(field, u, v) } else { 0.0 };
                 let factor = self.density.as_ref().map_or(taper, |cells| taper * cells.factor(u, v));
-                *weight = (f64::from(*weight) * factor) as f32;
-                if weight.is_normal() && *weight > 0.0 && value.is_finite() {
-                    totals.count(f64::from(*weight), taper, freq_hz);
-                } else {
-                    (*value, *weight) = (Complex32::ZERO, 0.0);
+                let weight = (f64::from(chunk.weights[row * width + channel]) * factor) as f32;
+                let counts = weight.is_normal() && weight > 0.0 && value.is_finite();
+                if counts {
+                    totals.count(weight.into(), taper, freq_hz);
                 }
+                values.push(if counts { value * weight } else { Complex32::ZERO });
+                weights.push(if counts { weight } else { 0.0 });
             }
+            if totals.samples > before {
+                uvw_m.push(chunk.uvw_m[row]);
+            }
+            values.truncate(uvw_m.len() * channels.len());
+            weights.truncate(values.len());
         }
-        totals
+        uvw_m.shrink_to_fit();
+        values.shrink_to_fit();
+        weights.shrink_to_fit();
+        (Chunk { uvw_m, freq_hz, values, weights }, totals)
+    }
+}
+
+/// A chunk's rows, in pieces for a task that takes `channels` of each.
+///
+/// # Panics
+/// If the chunk's parts differ in size.
+fn pieces(chunk: &Chunk, channels: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
+    let samples = chunk.coverage().samples();
+    assert!(chunk.values.len() == samples && chunk.weights.len() == samples, "the chunk's parts differ in size");
+    let (rows, step) = (if channels == 0 { 0 } else { chunk.uvw_m.len() }, PIECE_SAMPLES.div_ceil(channels.max(1)));
+    (0..rows).into_par_iter().step_by(step).with_max_len(1).map(move |first| first..rows.min(first + step))
+}
+
+/// One sub-band's samples that wait to be gridded, and the sums over all that it has had.
+#[derive(Clone, Default)]
+struct Batch {
+    chunks: Vec<Chunk>,
+    bytes: usize,
+    totals: Totals,
+}
+
+impl Batch {
+    fn add(&mut self, (chunk, totals): (Chunk, Totals)) {
+        self.totals.add(totals);
+        self.bytes += chunk.bytes();
+        match self.chunks.last_mut() {
+            Some(last) if last.freq_hz == chunk.freq_hz && last.values.len() < PIECE_SAMPLES / 8 => last.extend(chunk),
+            _ if chunk.uvw_m.is_empty() => {}
+            _ => self.chunks.push(chunk),
+        }
     }
 }

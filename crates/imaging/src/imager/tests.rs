@@ -1,8 +1,10 @@
+use num_complex::Complex32;
 use rand::RngExt;
 
 use super::*;
 use crate::Scheme;
 use crate::grid::tests::fringes;
+use crate::pixels::largest;
 
 const FIELD: Field = Field { pixels: 32, pixel_rad: 2e-3 };
 const SOURCE: (usize, usize) = (21, 9);
@@ -26,43 +28,52 @@ fn settings(scheme: Scheme) -> ImagerSettings {
     ImagerSettings { field: FIELD, accuracy: 1e-7, weighting, band_edges_hz: vec![137.5e6, 147.5e6, 157.5e6] }
 }
 
-fn largest(image: &Array2<f64>) -> f64 {
-    image.iter().fold(0.0, |largest, pixel| pixel.abs().max(largest))
+/// Chunks that are read as a file's are.
+struct Streamed(Vec<Chunk>);
+
+impl Visibilities for Streamed {
+    fn for_each_chunk(&self, visit: &mut (dyn FnMut(&Chunk) + Send)) -> Result<(), ImagingError> {
+        self.0.for_each_chunk(visit)
+    }
 }
 
-fn psf(chunks: &Vec<Chunk>, settings: ImagerSettings) -> Array2<f64> {
-    let (imager, _, psf) = Imager::with_dirty_and_psf(chunks, settings).unwrap();
-    imager.combine(&psf)
+fn psf(chunks: &dyn Visibilities, settings: ImagerSettings) -> Array2<f64> {
+    let (imager, bands) = Imager::with_dirty_bands(chunks, settings).unwrap();
+    imager.combine(bands.iter().map(|band| &band.psf))
 }
 
 #[test]
 fn a_source_has_its_flux_and_its_model_leaves_nothing() {
     let chunks = observation();
     for scheme in [Scheme::Natural, Scheme::Uniform, Scheme::Briggs { robust: 0.0 }] {
-        let imager = Imager::new(&chunks, settings(scheme)).unwrap();
-        let (dirty, psf) = imager.dirty_and_psf().unwrap();
+        let (imager, bands) = Imager::with_dirty_bands(&chunks, settings(scheme)).unwrap();
         let mut model = imager.blank();
         model[SOURCE] = 2.0;
         let residuals = imager.residual(&[model.clone(), model]).unwrap();
-        for band in 0..2 {
-            assert!((dirty[band][SOURCE] - 2.0).abs() < 1e-6 && (psf[band][[16, 16]] - 1.0).abs() < 1e-6);
-            assert!(largest(&residuals[band]) < 1e-6);
+        for (DirtyBand { dirty, psf, .. }, residual) in bands.iter().zip(&residuals) {
+            assert!((dirty[SOURCE] - 2.0).abs() < 1e-6 && (psf[[16, 16]] - 1.0).abs() < 1e-6);
+            assert!(largest(residual) < 1e-6);
         }
     }
 }
 
 #[test]
 fn sub_bands_combine_to_the_whole_band_however_they_are_read() {
-    struct Streamed(Vec<Chunk>);
-    impl Visibilities for Streamed {
-        fn for_each_chunk(&self, visit: &mut dyn FnMut(&Chunk)) -> Result<(), ImagingError> {
-            self.0.for_each_chunk(visit)
+    let whole = psf(&observation(), ImagerSettings { band_edges_hz: vec![1e8, 2e8], ..settings(Scheme::Uniform) });
+    assert!(largest(&(psf(&Streamed(observation()), settings(Scheme::Uniform)) - whole)) < 1e-6);
+}
+
+#[test]
+fn later_major_cycles_find_the_samples_as_the_first_did() {
+    let streamed = Streamed(observation());
+    let (imager, bands) = Imager::with_dirty_bands(&streamed, settings(Scheme::Uniform)).unwrap();
+    for flux_jy in [0.5, 1.5, 0.0] {
+        let mut model = imager.blank();
+        model[SOURCE] = flux_jy;
+        for (band, residual) in bands.iter().zip(imager.residual(&[model.clone(), model]).unwrap()) {
+            assert!(largest(&(residual - &band.dirty * (1.0 - flux_jy / 2.0))) < 1e-6);
         }
     }
-    let whole = psf(&observation(), ImagerSettings { band_edges_hz: vec![1e8, 2e8], ..settings(Scheme::Uniform) });
-    let streamed = Streamed(observation());
-    let (imager, _, parts) = Imager::with_dirty_and_psf(&streamed, settings(Scheme::Uniform)).unwrap();
-    assert!(largest(&(imager.combine(&parts) - whole)) < 1e-6);
 }
 
 #[test]
@@ -101,18 +112,21 @@ fn a_flagged_band_is_empty_and_its_values_leak_nowhere() {
             (chunk.values[sample], chunk.weights[sample]) = (Complex32::new(f32::NAN, 0.0), 0.0);
         }
     }
-    let (imager, dirty, _) = Imager::with_dirty_and_psf(&chunks, settings(Scheme::Uniform)).unwrap();
-    assert_eq!((imager.bands()[0].weight, largest(&dirty[0])), (0.0, 0.0));
-    assert!((imager.combine(&dirty)[SOURCE] - 2.0).abs() < 1e-6);
+    let (imager, bands) = Imager::with_dirty_bands(&chunks, settings(Scheme::Uniform)).unwrap();
+    assert_eq!((imager.bands()[0].weight, largest(&bands[0].dirty)), (0.0, 0.0));
+    assert!((imager.combine(bands.iter().map(|band| &band.dirty))[SOURCE] - 2.0).abs() < 1e-6);
 }
 
 #[test]
 fn nothing_to_image_is_an_error_that_gives_the_cause() {
     let mut chunks = observation();
     chunks.iter_mut().for_each(|chunk| chunk.uvw_m.fill([1e4, 0.0, 0.0]));
-    assert!(matches!(Imager::new(&chunks, settings(Scheme::Natural)), Err(ImagingError::NothingOnGrid { .. })));
+    assert!(matches!(
+        Imager::with_dirty_bands(&chunks, settings(Scheme::Natural)),
+        Err(ImagingError::NothingOnGrid { .. })
+    ));
     chunks.iter_mut().for_each(|chunk| chunk.weights.fill(0.0));
-    assert!(matches!(Imager::new(&chunks, settings(Scheme::Uniform)), Err(ImagingError::AllFlagged)));
+    assert!(matches!(Imager::with_dirty_bands(&chunks, settings(Scheme::Uniform)), Err(ImagingError::AllFlagged)));
 }
 
 #[test]

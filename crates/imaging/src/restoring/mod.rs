@@ -17,7 +17,7 @@ pub(crate) const LEAST_WIDTH: f64 = 1.5;
 
 /// Why a PSF has no restoring beam.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum BeamError {
+pub enum BeamFitError {
     /// There is no peak at the centre.
     #[error("no beam can be fitted: the PSF is blank or has no peak at its centre, as when every sample is flagged")]
     Empty,
@@ -42,16 +42,16 @@ pub enum BeamError {
 }
 
 /// The Gaussian of the PSF's height that best fits its main lobe. The peak is at row and column `n / 2`.
-pub fn fit_beam(psf: ArrayView2<f64>, pixel_rad: f64) -> Result<Gaussian, BeamError> {
+pub fn fit_beam(psf: ArrayView2<f64>, pixel_rad: f64) -> Result<Gaussian, BeamFitError> {
     let (shape, pixel_arcsec) = (psf.dim(), pixel_rad.to_degrees() * 3600.0);
     let centre = [shape.0 / 2, shape.1 / 2];
     let height = psf.get(centre).copied().unwrap_or(0.0);
     if height <= 0.0 || !psf.iter().all(|value| value.is_finite()) {
-        return Err(BeamError::Empty);
+        return Err(BeamFitError::Empty);
     }
     let lobe = flood(&mut psf.mapv(|value| value > LOBE_LEVEL * height), centre);
     if lobe.iter().any(|&pixel| around(pixel, 1, shape).count() < 9) {
-        return Err(BeamError::TooWide { image_arcsec: shape.1 as f64 * pixel_arcsec });
+        return Err(BeamFitError::TooWide { image_arcsec: shape.1 as f64 * pixel_arcsec });
     }
     // The lobe's rim is fitted too: a narrow lobe has too few pixels alone.
     let mut pixels: Vec<Pixel> = lobe.iter().flat_map(|&pixel| around(pixel, 1, shape)).collect();
@@ -68,7 +68,7 @@ pub fn fit_beam(psf: ArrayView2<f64>, pixel_rad: f64) -> Result<Gaussian, BeamEr
     let mut beam = [Blob { height: 1.0, x: 0.0, y: 0.0, precision: moments.inverse(), free: Free::Shape }];
     fit::fit(&pixels.iter().map(sample).collect::<Vec<_>>(), &mut beam, 1e-16, &|_| true);
     let beam = beam[0].precision.inverse().on_sky(upright(pixel_rad));
-    if beam.minor_rad >= LEAST_WIDTH * pixel_rad { Ok(beam) } else { Err(BeamError::Unresolved { pixel_arcsec }) }
+    if beam.minor_rad >= LEAST_WIDTH * pixel_rad { Ok(beam) } else { Err(BeamFitError::Unresolved { pixel_arcsec }) }
 }
 
 /// An image of a beam of height 1, centred as a PSF is.

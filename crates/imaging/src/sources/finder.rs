@@ -11,8 +11,9 @@ use super::islands::{nearest, search};
 use super::noise::{Grain, NoiseMap};
 use super::spectra::heights;
 use super::wcs::Wcs;
-use crate::clean::state::{largest, shares};
-use crate::clean::{CleanError, require, require_within};
+use crate::ImagingError;
+use crate::error::{require, require_within};
+use crate::pixels::{largest, shares};
 use crate::restoring::ellipse::{Ellipse, FWHM_PER_SIGMA};
 use crate::restoring::fit::{Blob, Free, fit};
 
@@ -78,7 +79,7 @@ impl Default for FinderSettings {
 
 impl FinderSettings {
     /// Refuses a setting out of its range.
-    pub fn check(&self) -> Result<(), CleanError> {
+    pub fn check(&self) -> Result<(), ImagingError> {
         require_within(&[
             ("peak_sigma", self.peak_sigma, 2.0, 1e6),
             ("island_sigma", self.island_sigma, 1.0, self.peak_sigma),
@@ -95,7 +96,7 @@ pub(super) fn noise_box(beam: Ellipse) -> usize {
 }
 
 /// A plane's beam in pixels.
-fn checked_beam(plane: &Plane, wcs: &Wcs) -> Result<Ellipse, CleanError> {
+fn checked_beam(plane: &Plane, wcs: &Wcs) -> Result<Ellipse, ImagingError> {
     require(plane.freq_hz > 0.0 && plane.freq_hz.is_finite(), "an image's frequency must be positive")?;
     let beam = Ellipse::in_pixels(plane.beam, wcs.matrix_rad);
     let ([major, minor], (rows, columns)) = (beam.axes().0.map(|x| FWHM_PER_SIGMA * x.sqrt()), plane.pixels.dim());
@@ -127,7 +128,7 @@ fn mean_image(planes: &[&Plane]) -> Array2<f64> {
 ///
 /// A map of the noise gives the islands; each is deblended into points and Gaussians; and these are measured in each
 /// sub-band and divided by the primary beam there.
-pub fn find(map: &Map, settings: &FinderSettings, primary: Option<&PrimaryBeam>) -> Result<Vec<Found>, CleanError> {
+pub fn find(map: &Map, settings: &FinderSettings, primary: Option<&PrimaryBeam>) -> Result<Vec<Found>, ImagingError> {
     settings.check()?;
     let has_data = |plane: &&Plane| plane.pixels.iter().any(|&value| value.is_finite() && value != 0.0);
     let planes: Vec<&Plane> = map.planes.iter().filter(|plane| plane.weight > 0.0).filter(has_data).collect();

@@ -17,8 +17,11 @@ use super::islands::search;
 use super::noise::{Grain, NoiseMap, image_rms};
 use super::spectra::heights;
 use super::wcs::Wcs;
-use crate::clean::state::{Response, largest, rms, run_major_cycle};
-use crate::clean::{Band, CleanError, Cleaned, CleanedBand, Stop, require, require_within};
+use crate::ImagingError;
+use crate::clean::state::{Response, run_major_cycle};
+use crate::clean::{Cleaned, CleanedBand, DirtyBand, Stop};
+use crate::error::{require, require_within};
+use crate::pixels::{largest, rms};
 use crate::restoring::ellipse::{Ellipse, upright};
 use crate::restoring::fit::Blob;
 
@@ -63,7 +66,7 @@ impl Default for SkyFitSettings {
 
 impl SkyFitSettings {
     /// Refuses a setting out of its range.
-    pub fn check(&self) -> Result<(), CleanError> {
+    pub fn check(&self) -> Result<(), ImagingError> {
         require_within(&[
             ("peak_sigma", self.peak_sigma, 3.0, 1e6),
             ("max_major_cycles", self.max_major_cycles as f64, 0.0, 1000.0),
@@ -110,8 +113,8 @@ struct Fitter<'a> {
 
 /// Fits a sky of points to the dirty images of sub-bands, which are square, centred on `centre` and best uniformly
 /// weighted. `major_cycle` is that of [`clean`](crate::clean::clean).
-pub fn fit_sky<E: From<CleanError>>(
-    bands: Vec<Band>,
+pub fn fit_sky<E: From<ImagingError>>(
+    bands: Vec<DirtyBand>,
     centre: RaDec,
     pixel_rad: f64,
     settings: &SkyFitSettings,
@@ -145,7 +148,7 @@ pub fn fit_sky<E: From<CleanError>>(
 }
 
 impl<'a> Fitter<'a> {
-    fn new(bands: Vec<Band>, pixel_rad: f64, settings: &'a SkyFitSettings) -> Result<(Self, Sky), CleanError> {
+    fn new(bands: Vec<DirtyBand>, pixel_rad: f64, settings: &'a SkyFitSettings) -> Result<(Self, Sky), ImagingError> {
         settings.check()?;
         let (response, bands) = Response::new(bands, pixel_rad)?;
         let residual = response.joined(&bands);

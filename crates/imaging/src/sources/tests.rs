@@ -7,7 +7,7 @@ use spinflip_tasks::stream;
 
 use super::*;
 use crate::clean::tests::{Array, PIXEL_RAD};
-use crate::clean::{Band, Cleaned};
+use crate::clean::{Cleaned, DirtyBand};
 
 const CENTRE: RaDec = RaDec { ra_rad: 0.0, dec_rad: -0.5 };
 const BEAM: Gaussian = Gaussian { major_rad: 5.0 * PIXEL_RAD, minor_rad: 5.0 * PIXEL_RAD, position_angle_rad: 0.0 };
@@ -156,9 +156,9 @@ fn the_sky_fit_reaches_a_high_dynamic_range_in_few_major_cycles() {
         let seen: Vec<_> = points.iter().map(|&point| apparent(point, -0.5, freq_hz, 128)).collect();
         // The PSF is a little off, as it is away from the centre of a wide field.
         let psf = Array::new(128, 5.05, 0.98).dirty(&[[64.0, 64.0, 1.0]]);
-        Band { psf, ..array.band(freq_hz, array.dirty(&seen) + array.noise(1e-6, seed)) }
+        DirtyBand { psf, ..array.band(freq_hz, array.dirty(&seen) + array.noise(1e-6, seed)) }
     };
-    let bands: Vec<Band> = (1..).zip([0.97e8, 1.03e8]).map(band).collect();
+    let bands: Vec<DirtyBand> = (1..).zip([0.97e8, 1.03e8]).map(band).collect();
     let (major_cycle, primary) = (array.major_cycle(&bands), PrimaryBeam { gain: &gain, cut: 0.01 });
     let fit = fit_sky(bands, CENTRE, PIXEL_RAD, &SkyFitSettings::default(), Some(&primary), major_cycle).unwrap();
     let Cleaned { major_cycles, residual_rms_jy, iterations, stop, .. } = fit.cleaned;

@@ -4,7 +4,7 @@
 use spinflip_radio::coords::{Celestial, RaDec};
 use spinflip_radio::visibility::TangentPlane;
 
-use crate::clean::CleanError;
+use crate::ImagingError;
 use crate::restoring::ellipse::{Matrix, upright};
 
 /// How the sphere is laid on the plane that touches it at the reference direction.
@@ -24,7 +24,7 @@ pub enum Projection {
 
 impl Projection {
     /// The projection of a FITS code such as `SIN`, given `PV2_1`, `PV2_2` and the reference declination.
-    pub fn from_code(code: &str, slant: [f64; 2], dec_rad: f64) -> Result<Self, CleanError> {
+    pub fn from_code(code: &str, slant: [f64; 2], dec_rad: f64) -> Result<Self, ImagingError> {
         Ok(match code {
             "SIN" => Self::Sin(slant),
             "NCP" => Self::Sin([0.0, 1.0 / dec_rad.tan()]),
@@ -34,7 +34,7 @@ impl Projection {
             "ZEA" => Self::Zea,
             _ => {
                 let cause = format!("the projection is `{code}`; expected SIN, NCP, TAN, ARC, STG or ZEA");
-                return Err(CleanError::Invalid(cause));
+                return Err(ImagingError::Invalid(cause));
             }
         })
     }

@@ -83,16 +83,22 @@ impl<'a> Input<'a> {
 }
 
 impl Visibilities for Input<'_> {
-    fn for_each_chunk(&self, visit: &mut dyn FnMut(&Chunk)) -> Result<(), ImagingError> {
+    fn for_each_chunk(&self, visit: &mut (dyn FnMut(&Chunk) + Send)) -> Result<(), ImagingError> {
         let unreadable = |error: FormatError| ImagingError::Source(error.into());
-        let reader = VisibilityReader::open(self.path).map_err(unreadable)?;
+        let mut reader = VisibilityReader::open(self.path).map_err(unreadable)?;
         let stage = &format!("pass {}", self.passes.fetch_add(1, Ordering::Relaxed) + 1);
         let (mut done, total) = (0, Some(reader.row_count() as u64));
         let (mut phaser, mut numbers) = (Phaser::new(&self.header, self.centre), HashMap::new());
-        for block in reader {
-            let block = phaser.phase(self.choose_times(block.map_err(unreadable)?, &mut numbers));
+        let mut next = reader.next();
+        while let Some(block) = next.transpose().map_err(unreadable)? {
             done += block.rows().len() as u64;
-            visit(&(block, self.header.freq_hz.clone()).into());
+            next = rayon::in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    let block = phaser.phase(self.choose_times(block, &mut numbers));
+                    visit(&(block, self.header.freq_hz.clone()).into());
+                });
+                reader.next()
+            });
             self.monitor.progress(Progress { stage, done, total });
         }
         Ok(())

@@ -9,9 +9,9 @@ use std::time::Instant;
 use ndarray::Array2;
 use rayon::prelude::*;
 use serde_json::json;
-use spinflip_imaging::clean::{self, CleanError, Cleaned, Stop};
+use spinflip_imaging::clean::{self, Cleaned, DirtyBand, Stop};
 use spinflip_imaging::restoring::fit_beam;
-use spinflip_imaging::{BandImages, Imager, ImagerSettings, band_edges_hz};
+use spinflip_imaging::{Imager, ImagerSettings, ImagingError, band_edges_hz};
 
 use self::input::Input;
 use self::products::{Plane, Products, show};
@@ -30,8 +30,8 @@ const MAX_PIXELS: usize = 1 << 30;
 /// CLEAN holds about this many times as much for each pixel.
 const CLEAN_COPIES: usize = 4;
 
-impl From<CleanError> for Error {
-    fn from(error: CleanError) -> Self {
+impl From<ImagingError> for Error {
+    fn from(error: ImagingError) -> Self {
         Self::bad_input(error)
     }
 }
@@ -50,10 +50,11 @@ fn image(settings: &ImageSettings, run: Run<'_>, report: &mut Report) -> Result<
     let input = Input::open(path, settings.centre()?, settings.times, run.monitor)?;
     let (freq_hz, edges_hz) = sub_bands(settings, &input, field.pixels)?;
     let imager = ImagerSettings { field, accuracy: settings.accuracy, weighting, band_edges_hz: edges_hz.clone() };
-    let (imager, dirty, psf) = Imager::with_dirty_and_psf(&input, imager).map_err(|error| input.blame(error))?;
+    let (imager, bands) = Imager::with_dirty_bands(&input, imager).map_err(|error| input.blame(error))?;
     report.add_time("imaging", started.elapsed());
 
-    let (whole_dirty, whole_psf) = (imager.combine(&dirty), imager.combine(&psf));
+    let whole_dirty = imager.combine(bands.iter().map(|band| &band.dirty));
+    let whole_psf = imager.combine(bands.iter().map(|band| &band.psf));
     let mut whole = Plane::new(None, imager.bands(), &freq_hz);
     match fit_beam(whole_psf.view(), field.pixel_rad) {
         Ok(beam) => whole.beam = Some(beam),
@@ -64,36 +65,38 @@ fn image(settings: &ImageSettings, run: Run<'_>, report: &mut Report) -> Result<
         let inside: Vec<f64> =
             freq_hz.iter().copied().filter(|hz| (edges_hz[index]..edges_hz[index + 1]).contains(hz)).collect();
         let mut plane = Plane::new(Some(index), &imager.bands()[index..=index], &inside);
-        plane.beam = fit_beam(psf[index].view(), field.pixel_rad).ok();
+        plane.beam = fit_beam(bands[index].psf.view(), field.pixel_rad).ok();
         plane
     };
-    let mut planes: Vec<Plane> = (0..if psf.len() > 1 { psf.len() } else { 0 }).into_par_iter().map(sub_band).collect();
+    let mut planes: Vec<Plane> =
+        (0..if bands.len() > 1 { bands.len() } else { 0 }).into_par_iter().map(sub_band).collect();
     describe(&input, &whole, &planes, &whole_dirty, report);
 
-    let products = Products { input: &input, field, weighting: weighting.scheme.to_string() };
+    let beside = report.path("dirty.fits")?;
+    let products = Products { input: &input, field, weighting: weighting.scheme.to_string(), beside };
     let mut panels = vec![products.sky_panel("Dirty image", &whole_dirty), products.psf_panel(&whole_psf)];
-    products.write(report, "dirty", &whole, whole_dirty)?;
-    products.write(report, "psf", &whole, whole_psf)?;
-    planes.par_iter().zip(&dirty).zip(&psf).try_for_each(|((plane, dirty), psf)| {
-        products.write(report, "dirty", plane, dirty.clone())?;
-        products.write(report, "psf", plane, psf.clone())
-    })?;
-
-    if settings.clean {
-        let cleaned = deconvolve(settings, &input, &imager, [dirty, psf], report)?;
-        let (restored, residual) = (cleaned.restored(), cleaned.residual());
-        panels.extend([products.sky_panel("Restored image", &restored), products.sky_panel("Residual", &residual)]);
-        let write = |plane: &mut Plane, images: [Array2<f64>; 3]| {
-            plane.beam = Some(cleaned.beam);
-            let mut named = ["image", "model", "residual"].into_iter().zip(images);
-            named.try_for_each(|(kind, pixels)| products.write(report, kind, plane, pixels))
-        };
-        write(&mut whole, [restored, cleaned.model(), residual])?;
-        for (index, (plane, band)) in planes.iter_mut().zip(&cleaned.bands).enumerate() {
-            write(plane, [cleaned.restored_band(index), band.model.clone(), band.residual.clone()])?;
-        }
+    let write_dirty = || {
+        let whole = [(&whole, [whole_dirty, whole_psf])].into_par_iter();
+        let parts = planes.par_iter().zip(&bands).map(|(plane, band)| (plane, [band.dirty.clone(), band.psf.clone()]));
+        whole.chain(parts).try_for_each(|(plane, images)| products.write_each(["dirty", "psf"], plane, images))
+    };
+    if !settings.clean {
+        return show(report, panels, write_dirty);
     }
-    show(report, panels)
+    write_dirty()?;
+
+    let cleaned = deconvolve(settings, &input, &imager, bands, report)?;
+    let (restored, residual) = (cleaned.restored(), cleaned.residual());
+    panels.extend([products.sky_panel("Restored image", &restored), products.sky_panel("Residual", &residual)]);
+    planes.iter_mut().chain([&mut whole]).for_each(|plane| plane.beam = Some(cleaned.beam));
+    show(report, panels, || {
+        let whole = [(&whole, [restored, cleaned.model(), residual])].into_par_iter();
+        let parts = planes.par_iter().zip(&cleaned.bands).enumerate().map(|(index, (plane, band))| {
+            (plane, [cleaned.restored_band(index), band.model.clone(), band.residual.clone()])
+        });
+        let kinds = ["image", "model", "residual"];
+        whole.chain(parts).try_for_each(|(plane, images)| products.write_each(kinds, plane, images))
+    })
 }
 
 /// The chosen channels' frequencies, and the edges of their sub-bands.
@@ -155,18 +158,12 @@ fn deconvolve(
     settings: &ImageSettings,
     input: &Input<'_>,
     imager: &Imager<'_>,
-    [dirty, psf]: [BandImages; 2],
+    bands: Vec<DirtyBand>,
     report: &mut Report,
 ) -> Result<Cleaned> {
-    let (started, images) = (Instant::now(), dirty.into_iter().zip(psf));
-    let bands = (imager.bands().iter().zip(images)).map(|(band, (dirty, psf))| clean::Band {
-        freq_hz: band.freq_hz,
-        weight: band.weight,
-        dirty,
-        psf,
-    });
+    let started = Instant::now();
     let major_cycle = |models: &[Array2<f64>]| imager.residual(models).map_err(|error| input.blame(error));
-    let cleaned = clean::clean(bands.collect(), imager.field().pixel_rad, &settings.deconvolution, major_cycle)?;
+    let cleaned = clean::clean(bands, imager.field().pixel_rad, &settings.deconvolution, major_cycle)?;
     let Cleaned { iterations, major_cycles, residual_rms_jy, stop, .. } = &cleaned;
     report.add_time("clean", started.elapsed());
     if !matches!(stop, Stop::Threshold) {

@@ -1,8 +1,11 @@
 //! The FITS files and figures of `spinflip image`.
 
+use std::path::PathBuf;
+
 use ndarray::Array2;
+use rayon::prelude::*;
 use spinflip_formats::image::{Imaged, write_imaged};
-use spinflip_imaging::Band;
+use spinflip_imaging::SubBand;
 use spinflip_plot::{Axis, Figure, HeatMap, Palette, Panel};
 use spinflip_radio::cube::Field;
 use spinflip_radio::image::{Image, Unit};
@@ -31,7 +34,7 @@ pub(super) struct Plane {
 
 impl Plane {
     /// `bands` together, which hold these of the file's channels.
-    pub fn new(sub_band: Option<usize>, bands: &[Band], freq_hz: &[f64]) -> Self {
+    pub fn new(sub_band: Option<usize>, bands: &[SubBand], freq_hz: &[f64]) -> Self {
         Self {
             suffix: sub_band.map_or_else(String::new, |index| format!("-{index:04}")),
             ends_hz: [f64::min, f64::max].map(|end| freq_hz.iter().copied().fold(f64::NAN, end)),
@@ -48,11 +51,18 @@ pub(super) struct Products<'a> {
     pub input: &'a Input<'a>,
     pub field: Field,
     pub weighting: String,
+    /// Any file in the report's folder.
+    pub beside: PathBuf,
 }
 
 impl Products<'_> {
+    /// Writes a plane's image of each kind.
+    pub fn write_each<const N: usize>(&self, kinds: [&str; N], plane: &Plane, images: [Array2<f64>; N]) -> Result<()> {
+        kinds.into_par_iter().zip(images).try_for_each(|(kind, pixels)| self.write(kind, plane, pixels))
+    }
+
     /// Writes `KIND.fits`, or `KIND-0000.fits` and so on.
-    pub fn write(&self, report: &Report, kind: &str, plane: &Plane, pixels: Array2<f64>) -> Result<()> {
+    fn write(&self, kind: &str, plane: &Plane, pixels: Array2<f64>) -> Result<()> {
         let (Input { header, centre, start, .. }, [low_hz, high_hz]) = (self.input, plane.ends_hz);
         let image = Image {
             pixels,
@@ -73,7 +83,7 @@ impl Products<'_> {
             weight: Some(plane.weight),
             samples: Some(plane.samples),
         };
-        Ok(write_imaged(&report.path(&format!("{kind}{}.fits", plane.suffix))?, &image, &imaged)?)
+        Ok(write_imaged(&self.beside.with_file_name(format!("{kind}{}.fits", plane.suffix)), &image, &imaged)?)
     }
 
     /// The central `pixels` of an image, with colours from `-limit` to `limit`.
@@ -99,7 +109,10 @@ impl Products<'_> {
     }
 }
 
-pub(super) fn show(report: &mut Report, panels: Vec<Panel>) -> Result<()> {
+/// Adds the figure to the report, and draws it while `write` writes the images.
+pub(super) fn show(report: &mut Report, panels: Vec<Panel>, write: impl FnOnce() -> Result<()> + Send) -> Result<()> {
     let caption = format!("The whole band. The sky's colours saturate at {COLOUR_RMS} times each image's rms.");
-    report.figures([("images", Figure::grid(2, panels).frame_size(320, 320), caption)])
+    let figure = Figure::grid(2, panels).frame_size(320, 320);
+    let (drawn, written) = rayon::join(|| report.figures([("images", figure, caption)]), write);
+    written.and(drawn)
 }
