@@ -77,8 +77,8 @@ fn jobs_past_a_limit_are_refused_before_they_take_memory() {
     let scratch = Scratch::default();
     for line in [
         "global simulate --channel-mhz 1e-7",
-        "reion spectra --cells 4000",
-        "reion lightcone --cells 4000",
+        "reion spectra --cells 2000 --box-mpc 4000",
+        "reion lightcone --cells 2000 --box-mpc 4000",
         "simulate --channels 100000000",
         "observe --steps 100000000",
     ] {
