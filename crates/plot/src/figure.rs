@@ -1,6 +1,7 @@
 //! Panels in a grid, rendered to SVG and PNG.
 
 use std::fmt::Display;
+use std::io::Write;
 
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
@@ -14,6 +15,8 @@ use crate::{Panel, Series};
 const BORDER: i32 = 8 * ZOOM;
 /// PNG pixels to a pixel of the SVG.
 const PNG_SCALE: f32 = 1.5;
+/// A PNG is painted and encoded this many pixels at a time, since fresh memory for more costs as much as the painting.
+const STRIP_PIXELS: u32 = 700_000;
 
 /// A figure in both formats.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,22 +135,26 @@ fn rasterise(svg: &str) -> Result<Vec<u8>, RenderError> {
     let resolvers = usvg::Resolvers { font: &fonts, ..Default::default() };
     let tree = usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(refused)?;
     let [width, height] = [tree.size().width(), tree.size().height()].map(|side| (side * PNG_SCALE) as u32);
-    let mut pixels = tiny_skia::Pixmap::new(width, height).ok_or_else(|| refused("it is too large"))?;
-    paint(tree.root(), tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), usvg::Opacity::ONE, &mut pixels)
-        .ok_or_else(|| refused("it cannot be painted"))?;
-    encode(&pixels).map_err(refused)
+    encode(&tree, width, height).map_err(refused)
 }
 
 /// The default compression would take longer than drawing. Figures are opaque, so premultiplied alpha changes nothing.
-fn encode(pixels: &tiny_skia::Pixmap) -> Result<Vec<u8>, png::EncodingError> {
+fn encode(tree: &usvg::Tree, width: u32, height: u32) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, pixels.width(), pixels.height());
+    let mut encoder = png::Encoder::new(&mut bytes, width, height);
     encoder.set_color(png::ColorType::Rgba);
     encoder.set_compression(png::Compression::Fast);
     encoder.set_filter(png::Filter::Up);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels.data())?;
-    writer.finish()?;
+    let mut file = encoder.write_header()?;
+    let (mut rows, strip_height) = (file.stream_writer()?, STRIP_PIXELS.div_ceil(width).min(height));
+    let mut strip = tiny_skia::Pixmap::new(width, strip_height).ok_or("it is too large")?;
+    for top in (0..height).step_by(strip_height as usize) {
+        let transform = tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE).post_translate(0.0, -(top as f32));
+        paint(tree.root(), transform, usvg::Opacity::ONE, &mut strip).ok_or("it cannot be painted")?;
+        rows.write_all(&strip.data()[..4 * (width * strip_height.min(height - top)) as usize])?;
+    }
+    rows.finish()?;
+    file.finish()?;
     Ok(bytes)
 }
 
@@ -157,7 +164,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::{Axis, HeatMap, Style};
+    use crate::{Axis, HeatMap, Palette, Style};
 
     fn black_pixels(figure: &Figure) -> usize {
         let pixels = tiny_skia::Pixmap::decode_png(&figure.render().unwrap().png).unwrap();
@@ -175,6 +182,23 @@ mod tests {
         let empty = black_pixels(&Figure::single(unit_panel()));
         let (inside, beyond) = (inked(0.5) - empty, inked(20.0) - empty);
         assert!(inside > 500 && inside.abs_diff(beyond) < inside / 20, "{inside} and {beyond}");
+    }
+
+    #[test]
+    fn a_map_that_spans_several_strips_has_each_cell_in_its_colour() {
+        let edges = [0.0, 1.0, 2.0, 3.0];
+        let value = |column: usize, row: usize| ((column + row) % 3) as f64;
+        let map = HeatMap::from_edges(&edges, &edges, value, Axis::linear("").range(0.0, 2.0)).without_bar();
+        let panel = Panel::new(Axis::linear(""), Axis::linear("")).heat_map(map);
+        let Rendered { svg, png } = Figure::single(panel).frame_size(900, 900).render().unwrap();
+        assert!(svg.matches("<path").count() == 3 && !svg.contains(">\n\n</text>"));
+        let pixels = tiny_skia::Pixmap::decode_png(&png).unwrap();
+        let (width, height) = (pixels.width(), pixels.height());
+        assert!(width * height > 2 * STRIP_PIXELS);
+        let green = |y| pixels.pixel(width / 2, y).unwrap().green();
+        let mut down_the_middle: Vec<u8> = (height / 20..height * 19 / 20).map(green).collect();
+        down_the_middle.dedup();
+        assert_eq!(down_the_middle, [0.0, 1.0, 0.5].map(|fraction| Palette::Sequential.color(fraction).1));
     }
 
     #[test]

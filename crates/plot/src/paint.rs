@@ -3,16 +3,19 @@
 //! resvg would clip each frame by blending a masked layer, which takes longer than the drawing. Here a frame is cut
 //! out, painted and put back.
 
-use resvg::tiny_skia::{FillRule, Paint, Pixmap, Transform};
+use resvg::tiny_skia::{FillRule, IntRect, Paint, Pixmap, Transform};
 use resvg::usvg::{self, Group, Node, Opacity, Path};
 
-/// `None` if the figure holds anything else, or a frame lies outside it.
+/// Paints what falls on `pixels`. `None` if the figure holds anything else.
 ///
 /// plotters gives an opacity only to single shapes, so a group's can be handed down to its paths.
 pub(crate) fn paint(group: &Group, transform: Transform, opacity: Opacity, pixels: &mut Pixmap) -> Option<()> {
     let (transform, opacity) = (transform.pre_concat(group.transform()), opacity * group.opacity());
     let Some(clip) = group.clip_path() else { return paint_children(group, transform, opacity, pixels) };
     let frame = clip.root().bounding_box()?.transform(transform)?.round()?;
+    let Some(frame) = frame.intersect(&IntRect::from_xywh(0, 0, pixels.width(), pixels.height())?) else {
+        return Some(());
+    };
     let mut inside = pixels.clone_rect(frame)?;
     paint_children(group, transform.post_translate(-frame.x() as f32, -frame.y() as f32), opacity, &mut inside)?;
     let (width, inner_width) = (pixels.width() as usize, inside.width() as usize);
@@ -33,6 +36,11 @@ fn paint_children(group: &Group, transform: Transform, opacity: Opacity, pixels:
 }
 
 fn paint_path(path: &Path, transform: Transform, of_group: Opacity, pixels: &mut Pixmap) -> Option<()> {
+    let reach = path.stroke().map_or(0.0, |stroke| stroke.width().get());
+    let bounds = path.data().bounds().outset(reach, reach)?.transform(transform)?;
+    if bounds.bottom() < 0.0 || bounds.top() > pixels.height() as f32 {
+        return Some(());
+    }
     let plain = |paint: &usvg::Paint, opacity: Opacity| {
         let usvg::Paint::Color(color) = paint else { return None };
         let mut paint = Paint { anti_alias: path.rendering_mode().use_shape_antialiasing(), ..Paint::default() };

@@ -1,6 +1,6 @@
 //! Labels: their scripts and their width.
 //!
-//! plotters has no scripts or clipping. Both travel through it as private-use characters, which are removed from
+//! plotters has no scripts, clipping or paths. They travel through it as private-use characters, which are removed from
 //! callers' text, and become markup once plotters has escaped the rest.
 
 /// Drawing units to a pixel: plotters' coordinates are integers.
@@ -10,13 +10,14 @@ pub(crate) const FONT_SIZE: i32 = 13 * ZOOM;
 
 const SUPER: [char; 2] = ['\u{e000}', '\u{e001}'];
 const SUB: [char; 2] = ['\u{e002}', '\u{e003}'];
-/// Drawn as a text of its own, with the box after it, where clipping starts; and alone where it ends.
-pub(crate) const CLIP: char = '\u{e004}';
+/// Starts a text that stands for other markup: with a box where clipping starts, and alone where it ends; or with a
+/// colour and the path of all the cells that have it.
+pub(crate) const MARKUP: char = '\u{e004}';
 
 /// The label with its scripts marked.
 pub(crate) fn marked(label: &str) -> String {
     let is_allowed =
-        |c: &char| !c.is_control() && !(SUPER[0]..=CLIP).contains(c) && !matches!(c, '\u{fffe}' | '\u{ffff}');
+        |c: &char| !c.is_control() && !(SUPER[0]..=MARKUP).contains(c) && !matches!(c, '\u{fffe}' | '\u{ffff}');
     let label: String = label.chars().filter(is_allowed).collect();
     let mut pieces = label.split('}').peekable();
     let mut out = String::new();
@@ -52,15 +53,18 @@ pub(crate) fn width(label: &str) -> i32 {
 pub(crate) fn finish_svg(svg: &str) -> String {
     let mut out = String::with_capacity(svg.len());
     for element in svg.split_inclusive("</text>") {
-        let Some((before, rest)) = element.split_once(CLIP) else {
-            out += element;
+        let Some((before, rest)) = element.split_once(MARKUP) else {
+            // plotters writes a text for each number and label of an axis, even an empty one.
+            let before_empty = element.strip_suffix(">\n\n</text>").and_then(|start| start.rsplit_once("<text"));
+            out += before_empty.map_or(element, |(before, _)| before);
             continue;
         };
-        out += &before[..before.rfind("<text").expect("a clip mark is drawn as text")];
+        out += &before[..before.rfind("<text").expect("a mark is drawn as text")];
         match rest.trim_end_matches("</text>").split_whitespace().collect::<Vec<_>>()[..] {
             [x, y, w, h] => {
                 out += &format!(r#"<svg x="{x}" y="{y}" width="{w}" height="{h}" viewBox="{x} {y} {w} {h}">"#)
             }
+            [color, cells] => out += &format!(r#"<path shape-rendering="crispEdges" fill="{color}" d="{cells}"/>"#),
             _ => out += "</svg>",
         }
     }

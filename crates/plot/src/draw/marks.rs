@@ -1,5 +1,8 @@
 //! Draws data inside a frame. plotters moves outlying points onto the frame, which bends lines, so we clip instead.
 
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
@@ -7,7 +10,7 @@ use plotters::style::text_anchor::HPos;
 use super::{Canvas, Drawn, Pixel, write};
 use crate::panel::Mark;
 use crate::scale::Scale;
-use crate::text::{CLIP, FONT, ZOOM};
+use crate::text::{FONT, MARKUP, ZOOM};
 use crate::{HeatMap, Style};
 
 const DOT: i32 = 3 * ZOOM;
@@ -25,10 +28,13 @@ pub(super) struct Frame<'a, 'b> {
 impl Frame<'_, '_> {
     pub fn clipped(&self, draw: impl FnOnce() -> Drawn) -> Drawn {
         let ((x, y), (width, height)) = (self.corner, self.size);
-        let mark = |text: String| self.canvas.draw_text(&text, &(FONT, 1).into(), (0, 0));
-        mark(format!("{CLIP}{x} {y} {width} {height}"))?;
+        self.markup(&format!("{x} {y} {width} {height}"))?;
         draw()?;
-        mark(CLIP.into())
+        self.markup("")
+    }
+
+    fn markup(&self, words: &str) -> Drawn {
+        self.canvas.draw_text(&format!("{MARKUP}{words}"), &(FONT, 1).into(), (0, 0))
     }
 
     pub fn mark(&self, mark: &Mark, style: &Style) -> Drawn {
@@ -67,15 +73,22 @@ impl Frame<'_, '_> {
         }
     }
 
+    /// The cells of one colour make one path, which is many times quicker to read and to paint than a shape for each.
     pub fn heat_map(&self, map: &HeatMap, bar: &Scale) -> Drawn {
+        const LEVELS: f64 = 256.0;
+        let mut paths: BTreeMap<Option<u16>, String> = BTreeMap::new();
         for (xs, ys, value) in map.cells() {
             let corner = |i: usize| self.place([floored(self.x, xs[i]), floored(self.y, ys[i])]);
-            let Some((a, b)) = corner(0).zip(corner(1)) else { continue };
+            let Some(((left, bottom), (right, top))) = corner(0).zip(corner(1)) else { continue };
             let fraction = bar.fraction(value);
-            let color = if fraction.is_finite() { map.palette.color(fraction) } else { RGBColor(190, 190, 190) };
-            self.canvas.draw(&Rectangle::new([a, b], color.filled()))?;
+            let level = fraction.is_finite().then(|| (LEVELS * fraction.clamp(0.0, 1.0)).round() as u16);
+            write!(paths.entry(level).or_default(), "M{left},{bottom}H{right}V{top}H{left}z").expect("text can grow");
         }
-        Ok(())
+        paths.into_iter().try_for_each(|(level, cells)| {
+            let RGBColor(red, green, blue) =
+                level.map_or(RGBColor(190, 190, 190), |level| map.palette.color(f64::from(level) / LEVELS));
+            self.markup(&format!("#{red:02X}{green:02X}{blue:02X} {cells}"))
+        })
     }
 
     pub fn minor_ticks(&self, length: i32) -> Drawn {
