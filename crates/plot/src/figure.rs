@@ -16,7 +16,7 @@ const BORDER: i32 = 8 * ZOOM;
 /// PNG pixels to a pixel of the SVG.
 const PNG_SCALE: f32 = 1.5;
 /// A PNG is painted and encoded this many pixels at a time, since fresh memory for more costs as much as the painting.
-const STRIP_PIXELS: u32 = 700_000;
+const STRIP_PIXELS: u32 = 200_000;
 
 /// A figure in both formats.
 #[derive(Clone, Debug, PartialEq, Eq)]
