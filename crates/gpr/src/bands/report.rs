@@ -10,6 +10,9 @@ use super::scoring::{Problem, State, Step};
 
 /// A band is detected this many standard deviations above zero.
 const DETECTION_SIGMA: f64 = 3.0;
+/// Below this many cycles across the frequency range, a signal cannot be told from curvature that the foregrounds'
+/// model lacks, and the fit still looks good.
+const DETECTION_CYCLES: f64 = 2.0;
 
 /// What the errors, windows and limits need of the groups. The first axis runs over the unknowns.
 pub(super) struct Sums {
@@ -75,7 +78,10 @@ pub(super) fn report(
         let parts = weights.indexed_iter().filter(|(_, weight)| **weight > 0.0);
         modelled.max(parts.map(|(band, weight)| weight * unsubtracted_limit(problem, state, step, sums, band)).sum())
     };
-    let is_detected = |bin: usize| is_good && power[bin] - excess[bin].max(0.0) > DETECTION_SIGMA * sd[bin];
+    let is_detected = |bin: usize| {
+        let is_clear = k[bin] >= DETECTION_CYCLES * estimator.k_par()[0];
+        is_good && is_clear && power[bin] - excess[bin].max(0.0) > DETECTION_SIGMA * sd[bin]
+    };
     BandPowers {
         k_edges: estimator.k_edges().edges().to_vec(),
         delta2_mk2: power.to_vec(),

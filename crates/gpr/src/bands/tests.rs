@@ -82,6 +82,17 @@ fn an_excess_that_differs_by_night_is_removed_only_by_the_joint_model_even_with_
 }
 
 #[test]
+fn power_below_the_second_delay_is_no_detection() {
+    let signal = SignalShape { delta2_mk2: 1e4, ..SignalShape::default() };
+    let observation = observe(night(&MockSettings { signal, umax: 250.0, ..small() }, 2));
+    let (bands, second_delay) = (bands_of(&observation).0, observation.estimator().k_par()[1]);
+    let loud = (0..bands.k.len()).filter(|&bin| bands.delta2_mk2[bin] > 3.0 * bands.sd_mk2()[bin]);
+    let (low, high): (Vec<usize>, Vec<usize>) = loud.partition(|&bin| bands.k[bin] < second_delay);
+    assert!(!low.is_empty() && !low.iter().any(|&bin| bands.detected[bin]), "{bands:?}");
+    assert!(!high.is_empty() && high.iter().all(|&bin| bands.detected[bin]), "{bands:?}");
+}
+
+#[test]
 fn a_bin_beyond_the_modes_is_marked_empty() {
     let settings = Settings { k_edges: "0.01,0.02,0.3,0.6,5,9".parse().ok(), ..Settings::default() };
     let bands = bands_of(&Observation::new(night(&small(), 5), &settings, None).unwrap()).0;

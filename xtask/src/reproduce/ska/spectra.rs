@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use ndarray::Array2;
+use spinflip_gpr::Truth;
 use spinflip_gpr::ensemble::Recovered;
 use spinflip_gpr::figures::k_axis;
 use spinflip_plot::{Axis, Figure, Palette, Panel, Style};
@@ -34,13 +35,15 @@ struct Compared {
     fits: Vec<ModelFit>,
     truth: Spherical,
     true_rings: Cylindrical,
+    /// For the band powers, which use no taper.
+    untapered: Spherical,
 }
 
 impl Compared {
     fn load(options: &Options) -> Result<Self> {
         let observed = Observed::load(options)?;
-        let (truth, true_rings) = observed.spectra("signal")?;
-        Ok(Self { fits: observed.fits(options)?, observed, truth, true_rings })
+        let Truth { spectrum: untapered, kernel_spectrum: truth, cylindrical: true_rings } = observed.truth()?;
+        Ok(Self { fits: observed.fits(options)?, observed, truth, true_rings, untapered })
     }
 
     fn map(&self, title: &str, values: &Array2<f64>, bar: Axis, palette: Palette) -> Panel {
@@ -75,9 +78,9 @@ impl Compared {
     }
 
     /// The share of bins whose 2σ interval holds the truth.
-    fn held(&self, spread: &Spread) -> Estimate {
+    fn held(&self, spread: &Spread, truth: &Spherical) -> Estimate {
         let (low, high) = (spread.at_sigma(-2.0), spread.at_sigma(2.0));
-        Estimate::percent(self.bins().map(|bin| (low[bin]..=high[bin]).contains(&self.truth.delta2_mk2[bin])))
+        Estimate::percent(self.bins().map(|bin| (low[bin]..=high[bin]).contains(&truth.delta2_mk2[bin])))
     }
 }
 
@@ -159,7 +162,7 @@ pub fn spherical(options: &Options) -> Result<Made> {
 
     let within = |model: usize| {
         let text = format!("{}: bins that hold the truth within 2σ (%)", MODELS[model]);
-        Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum)).because(GAINS_REMAIN)
+        Claim::new(text, ALMOST_ALL, compared.held(&fits[model].kernel_spectrum, &compared.truth)).because(GAINS_REMAIN)
     };
     let loses = |model: usize, below_k: f64| {
         let errors = compared.bins().filter(|&bin| k[bin] < below_k).map(|bin| compared.fractional(model, bin).value);
@@ -173,8 +176,12 @@ pub fn spherical(options: &Options) -> Result<Made> {
     let claims = [
         within(WEDGE),
         within(ALPHA_NOISE),
-        Claim::new("The same of αNoise's band powers", ALMOST_ALL, compared.held(&fits[ALPHA_NOISE].spectrum))
-            .because(GAINS_REMAIN),
+        Claim::new(
+            "The same of αNoise's band powers",
+            ALMOST_ALL,
+            compared.held(&fits[ALPHA_NOISE].spectrum, &compared.untapered),
+        )
+        .because(GAINS_REMAIN),
         loses(ANALYTIC, LOW_K),
         loses(UNIBASELINE, LOW_K),
         loses(ANALYTIC, QUOTED_K),

@@ -11,7 +11,7 @@ use spinflip::terminal::ProgressDisplay;
 use spinflip_formats::cube::read_cube;
 use spinflip_fourier::Bins;
 use spinflip_gpr::ensemble::{Base, Ensemble, InjectionSettings, InjectionSummary, Recovered};
-use spinflip_gpr::{Fit, FitSettings, Model, Night, Observation, Quantiles, fit};
+use spinflip_gpr::{Fit, FitSettings, Model, Night, Observation, Quantiles, Truth, fit};
 use spinflip_pspec::{Cylindrical, Spherical};
 use spinflip_samplers::{Evidence, Summary};
 
@@ -44,6 +44,12 @@ impl Observed {
     pub fn spectra(&self, name: &str) -> Result<(Spherical, Cylindrical)> {
         let path = self.folder.join(format!("{name}.h5"));
         Ok(self.observation.spectra_of(&read_cube(&path)?).map_err(|error| Error::bad_file(&path, error))?)
+    }
+
+    /// What the fits should find.
+    pub fn truth(&self) -> Result<Truth> {
+        let path = self.folder.join("signal.h5");
+        Ok(Truth::new(&self.observation, &read_cube(&path)?).map_err(|error| Error::bad_file(&path, error))?)
     }
 
     fn stage(&self, options: &Options, name: &str, settings: &dyn std::fmt::Debug) -> Result<Stage> {
