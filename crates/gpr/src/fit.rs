@@ -16,13 +16,13 @@ use crate::{BandPowers, Goodness, GprError, KernelSpectrum, MarginalLikelihood, 
 #[serde(default, deny_unknown_fields)]
 pub struct FitSettings {
     /// `auto` for priors that follow from the data, or a set that the model names, such as `paper`.
-    pub priors: String,
+    pub prior_set: String,
     /// The groups of cells that share a covariance in the sampler's likelihood, whose cost follows their number.
     pub groups: usize,
     /// The posterior draws behind `kernel_spectrum`.
     pub draws: usize,
     /// Priors of single parameters, which replace all others.
-    pub prior: BTreeMap<String, Prior>,
+    pub priors: BTreeMap<String, Prior>,
     /// The sampler.
     pub sampler: spinflip_samplers::Settings,
 }
@@ -30,7 +30,7 @@ pub struct FitSettings {
 impl Default for FitSettings {
     fn default() -> Self {
         let sampler = spinflip_samplers::Settings::default();
-        Self { priors: "auto".into(), groups: 8, draws: 64, prior: BTreeMap::new(), sampler }
+        Self { prior_set: "auto".into(), groups: 8, draws: 64, priors: BTreeMap::new(), sampler }
     }
 }
 

@@ -19,7 +19,7 @@ impl MarginalLikelihood {
     /// Groups the cells and reduces them, after which a call costs the same for any number of cells.
     pub fn new(observation: &Observation, model: &Model, settings: &FitSettings) -> Result<Self, GprError> {
         settings.check()?;
-        let model = model.bind(observation, &settings.priors, &settings.prior)?;
+        let model = model.bind(observation, &settings.prior_set, &settings.priors)?;
         Self::of_bound(observation, model, settings)
     }
 

@@ -65,7 +65,7 @@ pub struct Options {
     observation: Option<PathBuf>,
     /// The second paper's priors: `paper` is its Table 4, and `auto` follows the data
     #[arg(long, value_parser = ["paper", "auto"], default_value = "paper")]
-    priors: String,
+    prior_set: String,
     /// The sampler that refits each injection; the paper's is nested
     #[arg(long, value_name = "map|nested|mcmc", default_value = "map")]
     refit: spinflip_samplers::Method,
@@ -155,7 +155,7 @@ impl Options {
         let (version, scale) = (env!("CARGO_PKG_VERSION"), self.scale.sizes().name);
         format!(
             "spinflip {version}, scale {scale}, seed {}, priors {}, refit {}{inputs}.",
-            self.seed, self.priors, self.refit
+            self.seed, self.prior_set, self.refit
         )
     }
 }

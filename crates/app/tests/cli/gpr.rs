@@ -201,6 +201,6 @@ fn on_the_reference_cube_the_bands_are_tight_and_flags_do_not_move_them() {
 #[test]
 #[ignore = "reads ../shared"]
 fn on_the_reference_cube_unibaseline_loses() {
-    let last = &on_reference(&Scratch::default(), "compare", "", "--priors paper")["models"][3];
+    let last = &on_reference(&Scratch::default(), "compare", "", "--prior-set paper")["models"][3];
     assert!(last["model"] == "unibaseline" && last["delta_log_z"].as_f64().unwrap() < -100.0, "{last}");
 }

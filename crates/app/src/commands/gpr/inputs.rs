@@ -74,11 +74,11 @@ impl<'a, T> Inputs<'a, T> {
         let mut each = Vec::new();
         for Choice { model, .. } in &self.models {
             let (mut own, names) = (all.clone(), model.parameter_names(observation)?);
-            own.prior.retain(|name, _| names.contains(name));
+            own.priors.retain(|name, _| names.contains(name));
             MarginalLikelihood::new(observation, model, &own)?;
             each.push(own);
         }
-        match all.prior.keys().find(|name| each.iter().all(|own| !own.prior.contains_key(*name))) {
+        match all.priors.keys().find(|name| each.iter().all(|own| !own.priors.contains_key(*name))) {
             Some(name) => Err(Error::bad_input(format!("a prior is given for `{name}`, which no model has"))),
             None => Ok(each),
         }

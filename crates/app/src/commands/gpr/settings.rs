@@ -101,7 +101,7 @@ pub struct SharedArgs {
     kernel: Option<PathBuf>,
     /// The set of priors: `auto` follows the data, `paper` is the paper's Table 4 [default: auto]
     #[arg(long, value_name = "SET")]
-    priors: Option<String>,
+    prior_set: Option<String>,
     /// The groups of cells that share a covariance while sampling [default: 8]
     #[arg(long, value_name = "N")]
     groups: Option<usize>,
@@ -125,11 +125,11 @@ impl SharedArgs {
         set_list(&mut settings.noise, self.noise.clone());
         set_list(&mut settings.model, self.model.clone());
         set(&mut settings.kernel, self.kernel.clone());
-        set(&mut settings.fit.priors, self.priors.clone());
+        set(&mut settings.fit.prior_set, self.prior_set.clone());
         set(&mut settings.fit.groups, self.groups);
         set(&mut settings.fit.draws, self.draws);
         self.spectrum.apply(&mut settings.selection)?;
-        self.fit.apply(&mut settings.fit.sampler, &mut settings.fit.prior);
+        self.fit.apply(&mut settings.fit.sampler, &mut settings.fit.priors);
 
         let (nights, noises) = (settings.data.len(), settings.noise.len());
         if nights == 0 {

@@ -55,13 +55,13 @@ impl Observed {
     fn stage(&self, options: &Options, name: &str, settings: &dyn std::fmt::Debug) -> Result<Stage> {
         let cubes = contents(&["data.h5", "noise.h5"].map(|name| self.folder.join(name)))?;
         let kernel = kernel(options)?.map(|vae| vae.to_json());
-        Ok(options.stage(name, &(CODE, cubes, kernel, &options.priors, settings)))
+        Ok(options.stage(name, &(CODE, cubes, kernel, &options.prior_set, settings)))
     }
 
     fn fit(&self, options: &Options, name: &str) -> Result<Fit> {
         let model = Model::built_in(name).context("the paper's models are built in")?;
         let model = kernel(options)?.into_iter().fold(model, Model::with_vae);
-        let settings = FitSettings { priors: options.priors.clone(), ..Default::default() };
+        let settings = FitSettings { prior_set: options.prior_set.clone(), ..Default::default() };
         Ok(fit(&self.observation, &model, &settings, options.seed, &ProgressDisplay::default())?)
     }
 
