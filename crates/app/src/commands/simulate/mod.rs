@@ -74,12 +74,24 @@ impl<'a> Simulation<'a> {
     fn write(&self, run: Run<'_>, report: &mut Report) -> Result<()> {
         let (path, simulator) = (report.path(&self.file_name())?, &self.simulator);
         cost::check_space(self, &path)?;
-        let started = Instant::now();
-        let extent = Extent { rows: simulator.plan().rows, start: simulator.track().time(0) };
+        let (started, plan, beam_path) = (Instant::now(), simulator.plan(), report.path("beam.fits")?);
+        let extent = Extent { rows: plan.rows, start: simulator.track().time(0) };
         let mut writer = VisibilityWriter::create(&path, self.format, simulator.header(), extent)?;
-        simulator.stream(&self.sky, run.monitor, |block| writer.write(&block).map_err(Error::from))?;
-        writer.finish()?;
-        report.add_time("visibilities", started.elapsed());
-        products::report(self, report)
+        let (mut beam, mut unwritten) = (None, plan.blocks);
+        rayon::in_place_scope(|scope| {
+            let mut beam = Some(&mut beam);
+            simulator.stream(&self.sky, run.monitor, |block| {
+                // The other threads have no block left to compute while the last ones are written.
+                if let Some(beam) = beam.take_if(|_| unwritten <= rayon::current_num_threads()) {
+                    scope.spawn(|_| *beam = Some(products::write_beam(self, &beam_path)));
+                }
+                unwritten -= 1;
+                writer.write(&block).map_err(Error::from)
+            })?;
+            writer.finish()?;
+            report.add_time("visibilities", started.elapsed());
+            Ok::<_, Error>(())
+        })?;
+        products::report(self, beam.expect("every track has a last block")?, report)
     }
 }

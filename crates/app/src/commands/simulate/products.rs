@@ -1,5 +1,7 @@
 //! What `simulate` writes beside the visibilities: the sky, the average beam, figures and a summary.
 
+use std::path::Path;
+
 use ndarray::{Array3, Axis};
 use serde_json::json;
 use spinflip_formats::catalogue;
@@ -17,7 +19,10 @@ const MOST_BEAM_PLANES: usize = 64;
 /// The width of the beam's images in units of λ / diameter, which takes in the first sidelobe.
 const BEAM_WIDTHS: f64 = 4.5;
 
-pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result<()> {
+/// Images of the average beam, and their pixel.
+type Beam = (Array3<f32>, f64);
+
+pub(super) fn report(simulation: &Simulation<'_>, (beam, pixel_rad): Beam, report: &mut Report) -> Result<()> {
     let Simulation { simulator, patches, .. } = simulation;
     let (header, track) = (simulator.header(), simulator.track());
     let middle = header.freq_hz.len() / 2;
@@ -44,7 +49,6 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
     report.set("noise_sigma_jy", sigma_jy);
     report.csv("sky", catalogue::table_at(patches.sources(), freq_hz))?;
 
-    let (beam, pixel_rad) = write_beam(simulation, report)?;
     let mut shown = vec![
         ("layout", figures::layout(&header.layout), "The array and a station."),
         (
@@ -64,8 +68,7 @@ pub(super) fn report(simulation: &Simulation<'_>, report: &mut Report) -> Result
     report.figures(shown)
 }
 
-/// Writes `beam.fits`, and returns its images and their pixel.
-fn write_beam(simulation: &Simulation<'_>, report: &Report) -> Result<(Array3<f32>, f64)> {
+pub(super) fn write_beam(simulation: &Simulation<'_>, path: &Path) -> Result<Beam> {
     let mut settings = simulation.config.settings.observation.clone().without_errors();
     let (band, stride) = (settings.band, settings.band.channels.div_ceil(MOST_BEAM_PLANES));
     settings.band = BandSettings {
@@ -89,6 +92,6 @@ fn write_beam(simulation: &Simulation<'_>, report: &Report) -> Result<(Array3<f3
         channel_width_hz: header.channel_width_hz,
         visibility_count: None,
     });
-    write_images(&report.path("beam.fits")?, &images.collect::<Vec<_>>())?;
+    write_images(path, &images.collect::<Vec<_>>())?;
     Ok((beam, pixel_rad))
 }
