@@ -16,6 +16,12 @@ pub(crate) fn for_each_row<T: Send>(image: &mut Array2<T>, work: impl Fn(usize, 
     rows.into_par_iter().enumerate().with_min_len(least).for_each(|(index, row)| work(index, row));
 }
 
+/// A blank image. A fresh page that is read before it is written costs two faults, so these are written at once.
+pub(crate) fn zeros(shape: (usize, usize)) -> Array2<f64> {
+    let pixels = rayon::iter::repeat_n(0.0, shape.0 * shape.1).with_min_len(TASK_PIXELS).collect();
+    Array2::from_shape_vec(shape, pixels).expect("there is a value for each pixel")
+}
+
 /// A figure for each row.
 fn of_rows(image: &Array2<f64>, figure: fn(ArrayView1<'_, f64>) -> f64) -> Vec<f64> {
     (0..image.nrows()).into_par_iter().with_min_len(task_rows(image)).map(|row| figure(image.row(row))).collect()
@@ -33,10 +39,8 @@ pub(crate) fn shares(weights: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
 
 pub(crate) fn weighted_sum<'a>(shares: &[f64], images: impl IntoIterator<Item = &'a Array2<f64>>) -> Array2<f64> {
     let images: Vec<_> = images.into_iter().collect();
-    let mut sum = Array2::zeros(images.first().map_or((0, 0), |image| image.dim()));
+    let mut sum = zeros(images.first().map_or((0, 0), |image| image.dim()));
     for_each_row(&mut sum, |row, mut sum| {
-        // A fresh page that is read before it is written costs two faults.
-        sum.fill(0.0);
         for (image, &share) in images.iter().zip(shares).filter(|(_, share)| **share > 0.0) {
             sum.scaled_add(share, &image.row(row));
         }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::state::Response;
 use super::{CleanSettings, CleanedBand, Stop};
-use crate::pixels::{add_scaled, for_each_row, largest};
+use crate::pixels::{add_scaled, for_each_row, largest, zeros};
 use crate::regions::{Pixel, around, regions};
 use crate::sources::noise::image_rms;
 
@@ -80,7 +80,7 @@ impl<'a> Minor<'a> {
         // With components d, residual r and PSF P, the misfit changes by s² d·Pd − 2 s d·r at a scale s.
         let (mut along, mut curvature, mut changes) = (0.0, 0.0, Vec::new());
         for (index, band) in bands.iter().enumerate() {
-            let mut change = Array2::zeros(self.mask.dim());
+            let mut change = zeros(self.mask.dim());
             components.iter().for_each(|(pixel, fluxes)| change[*pixel] = fluxes[index]);
             response.observe(index, &mut change);
             for (pixel, fluxes) in &components {

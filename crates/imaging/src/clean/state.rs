@@ -9,7 +9,7 @@ use super::convolve::{Convolver, Kernel};
 use super::{CleanedBand, DirtyBand};
 use crate::ImagingError;
 use crate::error::require;
-use crate::pixels::{largest, shares, weighted_sum};
+use crate::pixels::{largest, shares, weighted_sum, zeros};
 use crate::restoring::{beam_image, fit_beam};
 
 /// The width over which a PSF is faded out at its edge, in beams.
@@ -41,7 +41,7 @@ impl Response {
             require(weight >= 0.0 && weight.is_finite(), "a sub-band's weight must be 0 or more")?;
             require(dirty.iter().all(|value| value.is_finite()), "a dirty image has blank or infinite pixels")?;
             psfs.push(if psf.is_standard_layout() { psf } else { psf.as_standard_layout().into_owned() });
-            cleaned.push(CleanedBand { freq_hz, weight, model: Array2::zeros(shape), residual: dirty });
+            cleaned.push(CleanedBand { freq_hz, weight, model: zeros(shape), residual: dirty });
         }
         let shares = shares(cleaned.iter().map(|band| band.weight));
         let psf = weighted_sum(&shares, &psfs);

@@ -8,10 +8,13 @@ use spinflip_radio::cube::Field;
 
 use super::kernel::Kernel;
 use super::real::REGISTER_BYTES;
+use super::spread::UNROLLED_WIDTHS;
 use super::{Coverage, uv_limit};
 
 /// The cells along a tile's side. A sample belongs to the tile that holds its first tap.
 pub(super) const TILE: usize = 16;
+/// The share of the grid's half width within which there is room for every tile to be crowded.
+const CROWDED_RADIUS: f64 = 0.2;
 /// A `w` beyond this many wavelengths is no measurement.
 const W_LIMIT: f64 = 1e9;
 
@@ -31,6 +34,8 @@ pub(crate) fn is_held([u, v, w]: [f64; 3], uv_limit: f64) -> bool {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent {
     samples: usize,
+    /// Those far enough from the middle that their tiles will hardly be among the crowded.
+    outer_samples: usize,
     /// The largest `|u|` and `|w|`, in wavelengths.
     u: f64,
     w: f64,
@@ -43,14 +48,18 @@ impl Extent {
             let scales = part.freq_hz.iter().map(|freq_hz| freq_hz.abs() / SPEED_OF_LIGHT_M_S);
             let (low, high) = (scales.clone().fold(f64::INFINITY, f64::min), scales.fold(0.0, f64::max));
             let held = part.uvw_m.par_iter().with_min_len(1 << 15).filter(|uvw| is_held(uvw.map(|x| x * low), limit));
-            held.map(|[u, _, w]| Self { samples: part.freq_hz.len(), u: u.abs() * high, w: w.abs() * high })
-                .reduce(Self::default, Self::join)
+            let of_row = |&[u, v, w]: &[f64; 3]| {
+                let (samples, is_outer) = (part.freq_hz.len(), u * u + v * v > (CROWDED_RADIUS * limit / high).powi(2));
+                Self { samples, outer_samples: samples * usize::from(is_outer), u: u.abs() * high, w: w.abs() * high }
+            };
+            held.map(of_row).reduce(Self::default, Self::join)
         };
         parts.par_iter().map(of_part).reduce(Self::default, Self::join)
     }
 
     fn join(self, other: Self) -> Self {
-        Self { samples: self.samples + other.samples, u: self.u.max(other.u), w: self.w.max(other.w) }
+        let (samples, outer_samples) = (self.samples + other.samples, self.outer_samples + other.outer_samples);
+        Self { samples, outer_samples, u: self.u.max(other.u), w: self.w.max(other.w) }
     }
 }
 
@@ -88,20 +97,25 @@ impl<'a> Plan<'a> {
         Self { field, uv, w, size, w_step, scale: [-cells, cells, 1.0 / w_step], origin: [middle, middle, -0.5] }
     }
 
+    /// What it costs to visit a sample, and to move its uv taps for one register of planes.
+    pub fn visit_nanoseconds(&self, bytes: usize) -> [f64; 2] {
+        let tap = if UNROLLED_WIDTHS.contains(&self.uv.width) { 0.33 } else { 0.6 };
+        [8.0 + 4.0 * (self.uv.width * bytes).div_ceil(REGISTER_BYTES) as f64, 3.0 + tap * self.uv.width.pow(2) as f64]
+    }
+
     /// The constants were measured on a processor with 64-byte registers. Only their ratios matter.
     fn nanoseconds(&self, extent: Extent, streams: f64, bytes: usize) -> f64 {
         let (size, pixels, double) = (self.size as f64, self.field.pixels as f64, bytes as f64 / 4.0);
-        // A crowded tile's sample fills whole registers, and any other is visited in each layer that it touches.
-        let layer = REGISTER_BYTES / (2 * bytes);
-        let (registers, visits) = (self.w.width.div_ceil(layer) as f64, 1.0 + (self.w.width - 1) as f64 / layer as f64);
-        let taps = 3.0 + 0.33 * self.uv.width.pow(2) as f64;
-        let visit = 6.0 + 4.0 * (self.uv.width * bytes).div_ceil(REGISTER_BYTES) as f64;
-        let sample = 0.7 * (visit + streams * registers * taps) + 0.3 * streams * visits * (visit + taps);
+        // A crowded tile's sample is visited once, and any other in each layer that it touches.
+        let (lanes, [visit, taps]) = (REGISTER_BYTES / (2 * bytes), self.visit_nanoseconds(bytes));
+        let crowded = visit + streams * self.w.width.div_ceil(lanes) as f64 * taps;
+        let sparse = streams * (1.0 + (self.w.width - 1) as f64 / (0.75 * lanes as f64)) * (visit + taps);
+        let samples = extent.samples as f64 * crowded + extent.outer_samples as f64 * (sparse - crowded);
         let slabs = (extent.w / self.w_step).floor() + 1.0;
         let lines = (2.0 * extent.u * self.scale[1] + 2.0 * TILE as f64).min(size);
         let plane = double * (pixels + lines) * (0.11 * size * size.log2() + 0.6 * pixels);
         let tiles = 0.5 * double * (lines * lines).min(30.0 * extent.samples as f64);
-        extent.samples as f64 * sample + streams * (slabs + self.w.width as f64 - 1.0) * (plane + tiles)
+        samples + streams * (slabs + self.w.width as f64 - 1.0) * (plane + tiles)
     }
 
     /// Where a coordinate in wavelengths lies along an axis, in cells. `w` must not be negative.

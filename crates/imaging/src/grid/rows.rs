@@ -7,7 +7,10 @@ use num_complex::Complex;
 
 use super::lines::{Half, Lines, ROWS, Transform};
 use super::plan::TILE;
-use super::real::Real;
+use super::real::{Real, prefetch};
+
+/// Each strip's values lie on pages of their own, so they are asked for this many strips before they are read.
+const STRIPS_AHEAD: usize = 2;
 
 /// The places in a cyclic line of `size`, and in a piece of `length` that starts at `start`, that match.
 #[inline(always)]
@@ -32,7 +35,11 @@ impl<T: Real> Transform<'_, T> {
                 while let Some((task, rows)) = next(&tasks) {
                     for (place, plane) in (task * layer.len()..).zip(layer.clone()) {
                         cells.fill(Complex::default());
-                        for Half { start, values } in halves {
+                        for (index, Half { start, values }) in halves.iter().enumerate() {
+                            if let Some(later) = halves.get(index + STRIPS_AHEAD) {
+                                let later = later.values[place].as_flattened();
+                                (0..later.len()).step_by(T::LAYER).for_each(|cache_line| prefetch(later, cache_line));
+                            }
                             for (line, values) in cells.chunks_exact_mut(stride).zip(&values[place]) {
                                 let mut sums = *values;
                                 sums.iter_mut().zip(&line[*start..][..TILE]).for_each(|(sum, cell)| *sum += *cell);

@@ -14,13 +14,16 @@ use super::Stream;
 use super::batch::{BATCH, Batch, Cursor, Polynomials, Taps, registers_for};
 use super::kernel::MAX_WIDTH;
 use super::plan::{Plan, TILE};
-use super::real::{Aligned, Real, Vectorised, prefetch, register_bytes};
+use super::real::{Aligned, REGISTER_BYTES, Real, Vectorised, prefetch, register_bytes};
 use super::sort::{Block, Run};
 
 /// Sums are moved out of the registers after this many batches, so that rounding errors do not pile up in crowded cells.
 const BATCHES_PER_SUM: usize = 128;
 
-/// Calls a function with its last argument, the width, as a constant for the common widths, which unrolls its loops.
+/// The common widths of the uv kernel.
+pub(super) const UNROLLED_WIDTHS: Range<usize> = 5..13;
+
+/// Calls a function with its last argument, the width, as a constant for [`UNROLLED_WIDTHS`], which unrolls its loops.
 macro_rules! unrolled {
     ($function:ident($($argument:expr),*; $width:expr)) => {
         match $width {
@@ -205,18 +208,46 @@ fn add_in_groups<T: Real, S: Simd>(
         let (u, v) =
             (&at.uv[0][first * stride..][..alike.len() * stride], &at.uv[1][first * stride..][..alike.len() * stride]);
         let cells = &mut cells[reach];
-        for line in 0..width {
-            let (cells, mut sums) = (&mut cells[line * side..][..width], [Zeroable::zeroed(); MAX_WIDTH]);
-            sums.iter_mut().zip(&*cells).for_each(|(sum, cell)| *sum = *cell);
-            for ((&planes, u), v) in planes.iter().zip(u.chunks_exact(stride)).zip(v.chunks_exact(stride)) {
-                let scaled = T::times(simd, planes, T::splat(simd, u[line]));
-                for (sum, &v) in sums.iter_mut().zip(&v[..width]) {
-                    *sum = T::times_plus(simd, scaled, T::splat(simd, v), *sum);
-                }
-            }
-            cells.iter_mut().zip(&sums).for_each(|(cell, sum)| *cell = *sum);
+        // Only the widest instruction set has registers for two lines.
+        let pairs = if size_of::<T::Register<S>>() == REGISTER_BYTES { width / 2 } else { 0 };
+        for pair in 0..pairs {
+            add_to_lines::<T, S, 2>(simd, planes, [u, v], 2 * pair, &mut cells[2 * pair * side..], width);
+        }
+        for line in 2 * pairs..width {
+            add_to_lines::<T, S, 1>(simd, planes, [u, v], line, &mut cells[line * side..], width);
         }
         (first, lasts) = (first + alike.len(), lasts & (lasts - 1));
+    }
+}
+
+/// Adds samples that start at one cell to `LINES` of their lines, from the `first` on, at which `cells` starts.
+#[inline(always)]
+fn add_to_lines<T: Real, S: Simd, const LINES: usize>(
+    simd: S,
+    planes: &[T::Register<S>],
+    [u, v]: [&[T]; 2],
+    first: usize,
+    cells: &mut [T::Register<S>],
+    width: usize,
+) {
+    let (stride, side) = (tap_stride::<T, S>(width), reach(0, width).1);
+    let (cells, mut sums) = (&mut cells[..(LINES - 1) * side + width], [[Zeroable::zeroed(); MAX_WIDTH]; LINES]);
+    for (line, sums) in sums.iter_mut().enumerate() {
+        sums.iter_mut().zip(&cells[line * side..][..width]).for_each(|(sum, cell)| *sum = *cell);
+    }
+    for ((&planes, u), v) in planes.iter().zip(u.chunks_exact(stride)).zip(v.chunks_exact(stride)) {
+        let mut scaled = [planes; LINES];
+        for (scaled, &u) in scaled.iter_mut().zip(&u[first..][..LINES]) {
+            *scaled = T::times(simd, planes, T::splat(simd, u));
+        }
+        for (tap, &v) in v[..width].iter().enumerate() {
+            for (sums, &scaled) in sums.iter_mut().zip(&scaled) {
+                sums[tap] = T::times_plus(simd, scaled, T::splat(simd, v), sums[tap]);
+            }
+        }
+    }
+    for (line, sums) in sums.iter().enumerate() {
+        cells[line * side..][..width].iter_mut().zip(sums).for_each(|(cell, sum)| *cell = *sum);
     }
 }
 
@@ -259,7 +290,7 @@ impl<T: Real> Vectorised for Spread<'_, '_, T> {
             for (index, cells) in cells.chunks_exact_mut(area).enumerate() {
                 footprints.register = index / streams.len();
                 let values = &batch.values[index % streams.len()];
-                if 2 * moves < batch.len {
+                if 3 * moves < 2 * batch.len {
                     unrolled!(add_in_groups(&footprints, values, cells; plan.uv.width));
                 } else {
                     unrolled!(add(&footprints, values, cells; plan.uv.width));

@@ -22,8 +22,7 @@ use super::spread::Samples;
 use super::strips::{strips, visits};
 use super::{Coverage, Stream};
 
-/// What a visit costs for each sample and for its tile, and what a byte of a layer costs.
-const SAMPLE_NS: f64 = 35.0;
+/// What it costs to move a tile's cells, and to use one more byte for a layer.
 const TILE_NS: f64 = 500.0;
 const BYTE_NS: f64 = 1.0;
 /// A layer of several planes takes no more than this.
@@ -62,8 +61,9 @@ impl<'a, T: Real> Sweep<'a, T> {
 
 /// The planes in a layer. More of them save visits to the sparse tiles, and take more memory.
 fn layer_depth<T: Real>(plan: &Plan<'_>, sparse: &[Vec<Bin>], streams: usize) -> usize {
+    let sample_ns: f64 = plan.visit_nanoseconds(size_of::<T>()).iter().sum();
     let visit_ns = |bin: &Bin| {
-        (plan.w.width - 1) as f64 * SAMPLE_NS * bin.samples as f64 + (plan.w.width + bin.slabs.len()) as f64 * TILE_NS
+        (plan.w.width - 1) as f64 * sample_ns * bin.samples as f64 + (plan.w.width + bin.slabs.len()) as f64 * TILE_NS
     };
     let visits_ns = streams as f64 * sparse.iter().flatten().map(visit_ns).sum::<f64>();
     let lines = TILE * sparse.iter().filter(|bins| !bins.is_empty()).count();

@@ -4,6 +4,8 @@ mod band;
 mod chunk;
 mod pass;
 
+use std::sync::Mutex;
+
 pub use band::{SubBand, band_edges_hz};
 pub use chunk::{Chunk, Visibilities};
 use ndarray::Array2;
@@ -19,6 +21,8 @@ use crate::{Gridder, ImagingError, Stream, Weighting};
 
 /// The gridder works in at least the memory of this many images.
 const GRIDDER_IMAGES: usize = 6;
+
+const UNPOISONED: &str = "no task panics while it holds a sum";
 
 /// An image for each sub-band.
 type Images = Vec<Array2<f64>>;
@@ -100,7 +104,8 @@ impl<'a> Imager<'a> {
         &self,
         models: Option<&[Array2<f64>]>,
     ) -> Result<(Vec<SubBand>, [Images; N]), ImagingError> {
-        let mut sums = [(); N].map(|()| vec![None::<Array2<f64>>; self.weighted.band_count()]);
+        let empty = |_| Mutex::new(None::<Array2<f64>>);
+        let sums = [(); N].map(|()| (0..self.weighted.band_count()).map(empty).collect::<Vec<_>>());
         let bands = self.weighted.pass(models.is_some(), |band, batch| {
             let parts: Vec<_> = batch.iter().map(Chunk::coverage).collect();
             let model = models.map(|models| &models[band]).filter(|model| model.iter().any(|&flux| flux != 0.0));
@@ -110,15 +115,18 @@ impl<'a> Imager<'a> {
                 None => batch.iter().map(|chunk| Stream::Single(&chunk.values)).collect(),
             };
             let streams = [values, batch.iter().map(|chunk| Stream::Real(&chunk.weights)).collect()];
-            for (sums, image) in sums.iter_mut().zip(self.gridder.grid_parts(&parts, &streams[..N])) {
-                match &mut sums[band] {
+            for (sums, image) in sums.iter().zip(self.gridder.grid_parts(&parts, &streams[..N])) {
+                match &mut *sums[band].lock().expect(UNPOISONED) {
                     Some(sum) => add_scaled(sum, 1.0, &image),
                     none => *none = Some(image),
                 }
             }
         })?;
-        let normalised = |(sum, band): (Option<Array2<f64>>, &SubBand)| {
-            sum.filter(|_| band.weight > 0.0).map_or_else(|| self.blank(), |sum| sum / band.weight)
+        let normalised = |(sum, band): (Mutex<Option<Array2<f64>>>, &SubBand)| {
+            sum.into_inner()
+                .expect(UNPOISONED)
+                .filter(|_| band.weight > 0.0)
+                .map_or_else(|| self.blank(), |sum| sum / band.weight)
         };
         let images = sums.map(|sums| sums.into_par_iter().zip(&bands).map(normalised).collect());
         Ok((bands, images))

@@ -1,5 +1,7 @@
 //! One pass through the visibilities, in batches of bounded size that each belong to one sub-band.
 
+use std::cmp::Reverse;
+use std::mem::take;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -17,6 +19,8 @@ use crate::weights::{Density, Scheme};
 /// Each batch costs a set of Fourier transforms, so the samples that may wait take memory in proportion to the images.
 const WAITING_BYTES_PER_PIXEL: usize = 48;
 const WAITING_BYTES: Range<usize> = 64 << 20..1 << 30;
+/// Up to this side, an image's steps are so short that threads would wait, so two sub-bands are gridded at a time.
+const SMALL_IMAGE_PIXELS: usize = 1024;
 /// Threads share the work in pieces of about this many samples.
 const PIECE_SAMPLES: usize = 1 << 16;
 
@@ -83,50 +87,46 @@ impl<'a> Weighted<'a> {
 
     /// Gives `work` each batch with its band. The chunks' weights are the imaging weights, and their values have been
     /// multiplied by those. If passes `will_repeat` and a file's samples take little memory, it is not read again.
-    pub fn pass(
-        &self,
-        will_repeat: bool,
-        mut work: impl FnMut(usize, &[Chunk]) + Send,
-    ) -> Result<Vec<SubBand>, ImagingError> {
+    pub fn pass(&self, will_repeat: bool, work: impl Fn(usize, &[Chunk]) + Sync) -> Result<Vec<SubBand>, ImagingError> {
+        let abreast = if self.settings.field.pixels <= SMALL_IMAGE_PIXELS { 2 } else { 1 };
+        let work_on = |batches: &[Batch]| {
+            for batches in batches.chunks(abreast) {
+                batches.par_iter().filter(|batch| batch.bytes > 0).for_each(|batch| work(batch.band, &batch.chunks));
+            }
+        };
         if let Some(batches) = self.kept.get() {
-            batches
-                .iter()
-                .enumerate()
-                .filter(|(_, batch)| batch.bytes > 0)
-                .for_each(|(band, batch)| work(band, &batch.chunks));
+            work_on(batches);
             return Ok(self.bands(batches));
         }
         let count = self.band_count();
         let room = (WAITING_BYTES_PER_PIXEL * count.max(4) * self.settings.field.pixels.pow(2))
             .clamp(WAITING_BYTES.start, WAITING_BYTES.end);
-        let (mut batches, mut any_unflagged) = (vec![Batch::default(); count], false);
-        let mut keeps = will_repeat && !self.visibilities.is_in_memory();
-        let mut finish = |band: usize, batch: &mut Batch, keeps: bool| {
-            if batch.bytes > 0 {
-                work(band, &batch.chunks);
-            }
-            if !keeps {
-                (batch.chunks, batch.bytes) = (Vec::new(), 0);
-            }
-        };
+        let mut batches: Vec<_> = (0..count).map(|band| Batch { band, ..Batch::default() }).collect();
+        let (mut keeps, mut any_unflagged) = (will_repeat && !self.visibilities.is_in_memory(), false);
         let together = if self.visibilities.is_in_memory() { 1 } else { count };
-        for (first, batches) in (0..).step_by(together).zip(batches.chunks_mut(together)) {
+        for batches in batches.chunks_mut(together) {
             self.visibilities.for_each_chunk(&mut |chunk| {
                 let bands: Vec<_> = chunk.freq_hz.iter().map(|&freq_hz| self.band_of(freq_hz)).collect();
-                batches.par_iter_mut().enumerate().for_each(|(index, batch)| {
-                    let channels: Vec<_> = (0..bands.len()).filter(|&i| bands[i] == Some(first + index)).collect();
+                batches.par_iter_mut().for_each(|batch| {
+                    let channels: Vec<_> = (0..bands.len()).filter(|&i| bands[i] == Some(batch.band)).collect();
                     let weighed = pieces(chunk, channels.len()).map(|rows| self.weigh(chunk, rows, &channels));
                     weighed.collect::<Vec<_>>().into_iter().for_each(|piece| batch.add(piece));
                 });
                 let mut samples = chunk.weights.iter().zip(bands.iter().cycle());
                 any_unflagged = any_unflagged || samples.any(|(&weight, band)| weight > 0.0 && band.is_some());
                 while batches.iter().map(|batch| batch.bytes).sum::<usize>() > room {
-                    let largest = (0..together).max_by_key(|&index| batches[index].bytes).unwrap_or(0);
+                    let mut fullest: Vec<_> = batches.iter_mut().collect();
+                    fullest.sort_by_key(|batch| Reverse(batch.bytes));
+                    work_on(&fullest.into_iter().take(abreast).map(Batch::take).collect::<Vec<_>>());
                     keeps = false;
-                    finish(first + largest, &mut batches[largest], keeps);
                 }
             })?;
-            (first..).zip(batches).for_each(|(band, batch)| finish(band, batch, keeps));
+            for batches in batches.chunks_mut(abreast) {
+                work_on(batches);
+                if !keeps {
+                    batches.iter_mut().map(Batch::take).for_each(drop);
+                }
+            }
         }
         let bands = self.bands(&batches);
         if keeps {
@@ -192,14 +192,20 @@ fn pieces(chunk: &Chunk, channels: usize) -> impl IndexedParallelIterator<Item =
 }
 
 /// One sub-band's samples that wait to be gridded, and the sums over all that it has had.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Batch {
+    band: usize,
     chunks: Vec<Chunk>,
     bytes: usize,
     totals: Totals,
 }
 
 impl Batch {
+    /// Takes out the samples that wait.
+    fn take(&mut self) -> Self {
+        Self { chunks: take(&mut self.chunks), bytes: take(&mut self.bytes), ..*self }
+    }
+
     fn add(&mut self, (chunk, totals): (Chunk, Totals)) {
         self.totals.add(totals);
         self.bytes += chunk.bytes();

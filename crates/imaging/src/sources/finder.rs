@@ -13,7 +13,7 @@ use super::spectra::heights;
 use super::wcs::Wcs;
 use crate::ImagingError;
 use crate::error::{require, require_within};
-use crate::pixels::{largest, shares};
+use crate::pixels::{largest, shares, zeros};
 use crate::restoring::ellipse::{Ellipse, FWHM_PER_SIGMA};
 use crate::restoring::fit::{Blob, Free, fit};
 
@@ -110,7 +110,7 @@ fn checked_beam(plane: &Plane, wcs: &Wcs) -> Result<Ellipse, ImagingError> {
 /// The weighted mean of the planes that are not blank at each pixel. Imagers also mark blanks by exact zeros, but an
 /// image that is mostly zero is a model with no noise.
 fn mean_image(planes: &[&Plane]) -> Array2<f64> {
-    let (mut sum, mut weight) = (Array2::zeros(planes[0].pixels.dim()), Array2::zeros(planes[0].pixels.dim()));
+    let (mut sum, mut weight) = (zeros(planes[0].pixels.dim()), zeros(planes[0].pixels.dim()));
     for plane in planes {
         Zip::from(&mut sum).and(&mut weight).and(&plane.pixels).for_each(|sum: &mut f64, weight: &mut f64, &value| {
             if value.is_finite() {

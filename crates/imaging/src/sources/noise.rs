@@ -5,6 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
+use crate::pixels::{for_each_row, zeros};
 use crate::restoring::ellipse::Ellipse;
 
 /// Pixels further than this many standard deviations from the mean are left out.
@@ -17,6 +18,7 @@ const MEDIAN_DEVIATION: f64 = 0.6745;
 const SAMPLES_PER_SIDE: usize = 256;
 /// A box with fewer pixels takes the whole image's figures.
 const LEAST_SAMPLES: usize = 50;
+const LANES: usize = 4;
 
 fn median(values: &mut [f64]) -> f64 {
     *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
@@ -29,9 +31,20 @@ fn clipped(mut values: Vec<f64>) -> [f64; 2] {
     }
     let mut mean = median(&mut values);
     let mut rms = median(&mut values.iter().map(|value| (value - mean).abs()).collect::<Vec<_>>()) / MEDIAN_DEVIATION;
+    // Sums run side by side, with no branch, so that they vectorise.
+    values.resize(values.len().next_multiple_of(LANES), f64::NAN);
     for _ in 0..4 {
-        let kept = values.iter().map(|value| value - mean).filter(|offset| offset.abs() <= CLIP * rms);
-        let [count, sum, squares] = kept.fold([0.0; 3], |[n, sum, squares], x| [n + 1.0, sum + x, squares + x * x]);
+        let [mut count, mut sum, mut squares] = [[0.0; LANES]; 3];
+        for values in values.as_chunks::<LANES>().0 {
+            for (lane, value) in values.iter().enumerate() {
+                let is_kept = (value - mean).abs() <= CLIP * rms;
+                let offset = if is_kept { value - mean } else { 0.0 };
+                count[lane] += if is_kept { 1.0 } else { 0.0 };
+                sum[lane] += offset;
+                squares[lane] += offset * offset;
+            }
+        }
+        let [count, sum, squares] = [count, sum, squares].map(|lanes| lanes.iter().sum::<f64>());
         mean += sum / count;
         rms = (squares / count - (sum / count).powi(2)).max(0.0).sqrt() / CLIPPED_RMS;
     }
@@ -100,12 +113,12 @@ impl NoiseMap {
             let (low, high, share) = between(column as f64, columns, boxes.ncols());
             (1.0 - share) * boxes[[row, low]][figure] + share * boxes[[row, high]][figure]
         });
-        let mut map = Array2::zeros(self.shape);
-        for (row, mut line) in map.outer_iter_mut().enumerate() {
+        let mut map = zeros(self.shape);
+        for_each_row(&mut map, |row, mut line| {
             let (low, high, share) = between(row as f64, rows, boxes.nrows());
             line.scaled_add(1.0 - share, &across.row(low));
             line.scaled_add(share, &across.row(high));
-        }
+        });
         map
     }
 }

@@ -74,22 +74,27 @@ fn image(settings: &ImageSettings, run: Run<'_>, report: &mut Report) -> Result<
 
     let beside = report.path("dirty.fits")?;
     let products = Products { input: &input, field, weighting: weighting.scheme.to_string(), beside };
-    let mut panels = vec![products.sky_panel("Dirty image", &whole_dirty), products.psf_panel(&whole_psf)];
+    let mut pictures =
+        vec![products.sky_picture("dirty", "Dirty image", &whole_dirty), products.psf_picture(&whole_psf)];
     let write_dirty = || {
         let whole = [(&whole, [whole_dirty, whole_psf])].into_par_iter();
         let parts = planes.par_iter().zip(&bands).map(|(plane, band)| (plane, [band.dirty.clone(), band.psf.clone()]));
         whole.chain(parts).try_for_each(|(plane, images)| products.write_each(["dirty", "psf"], plane, images))
     };
     if !settings.clean {
-        return show(report, panels, write_dirty);
+        drop(imager);
+        return show(report, pictures, write_dirty);
     }
     write_dirty()?;
 
-    let cleaned = deconvolve(settings, &input, &imager, bands, report)?;
+    let cleaned = deconvolve(settings, &input, imager, bands, report)?;
     let (restored, residual) = (cleaned.restored(), cleaned.residual());
-    panels.extend([products.sky_panel("Restored image", &restored), products.sky_panel("Residual", &residual)]);
+    pictures.extend([
+        products.sky_picture("image", "Restored image", &restored),
+        products.sky_picture("residual", "Residual", &residual),
+    ]);
     planes.iter_mut().chain([&mut whole]).for_each(|plane| plane.beam = Some(cleaned.beam));
-    show(report, panels, || {
+    show(report, pictures, || {
         let whole = [(&whole, [restored, cleaned.model(), residual])].into_par_iter();
         let parts = planes.par_iter().zip(&cleaned.bands).enumerate().map(|(index, (plane, band))| {
             (plane, [cleaned.restored_band(index), band.model.clone(), band.residual.clone()])
@@ -157,7 +162,7 @@ fn describe(input: &Input<'_>, whole: &Plane, planes: &[Plane], dirty: &Array2<f
 fn deconvolve(
     settings: &ImageSettings,
     input: &Input<'_>,
-    imager: &Imager<'_>,
+    imager: Imager<'_>,
     bands: Vec<DirtyBand>,
     report: &mut Report,
 ) -> Result<Cleaned> {

@@ -20,6 +20,9 @@ const COLOUR_RMS: f64 = 3.0;
 /// The pixels along a side of the PSF's figure.
 const PSF_PIXELS: usize = 64;
 
+/// A figure with its name and its caption.
+type Picture = (&'static str, Figure, String);
+
 /// The whole band, or one sub-band.
 pub(super) struct Plane {
     /// What follows the kind of image in a file's name.
@@ -87,32 +90,35 @@ impl Products<'_> {
     }
 
     /// The central `pixels` of an image, with colours from `-limit` to `limit`.
-    fn panel(&self, title: &str, image: &Array2<f64>, pixels: usize, limit: f64) -> Panel {
+    fn figure(&self, title: &str, image: &Array2<f64>, pixels: usize, limit: f64) -> Figure {
         let first = self.field.pixels / 2 - pixels / 2;
         let offsets: Vec<f64> =
             (first..first + pixels).map(|pixel| self.field.offset_rad(pixel).to_degrees()).collect();
         let value = |column: usize, row: usize| image[[first + row, first + column]].clamp(-limit, limit);
         let map = HeatMap::from_centres(&offsets, &offsets, value, Axis::linear("Jy/beam"));
-        Panel::new(Axis::linear("offset to the west (°)"), Axis::linear("offset to the north (°)"))
-            .heat_map(map.palette(Palette::Diverging))
-            .title(title)
+        let panel = Panel::new(Axis::linear("offset to the west (°)"), Axis::linear("offset to the north (°)"));
+        Figure::grid(1, vec![panel.heat_map(map.palette(Palette::Diverging)).title(title)]).frame_size(320, 320)
     }
 
     /// A whole image, saturated so that faint sources show.
-    pub fn sky_panel(&self, title: &str, image: &Array2<f64>) -> Panel {
+    pub fn sky_picture(&self, kind: &'static str, title: &str, image: &Array2<f64>) -> Picture {
         let rms = (image.iter().map(|pixel| pixel * pixel).sum::<f64>() / image.len() as f64).sqrt();
-        self.panel(title, image, self.field.pixels, (COLOUR_RMS * rms).max(f64::MIN_POSITIVE))
+        let figure = self.figure(title, image, self.field.pixels, (COLOUR_RMS * rms).max(f64::MIN_POSITIVE));
+        (kind, figure, format!("The whole band. The colours saturate at {COLOUR_RMS} times the image's rms."))
     }
 
-    pub fn psf_panel(&self, psf: &Array2<f64>) -> Panel {
-        self.panel("The PSF's centre", psf, self.field.pixels.min(PSF_PIXELS), 1.0)
+    pub fn psf_picture(&self, psf: &Array2<f64>) -> Picture {
+        let figure = self.figure("The PSF's centre", psf, self.field.pixels.min(PSF_PIXELS), 1.0);
+        ("psf", figure, "The whole band.".into())
     }
 }
 
-/// Adds the figure to the report, and draws it while `write` writes the images.
-pub(super) fn show(report: &mut Report, panels: Vec<Panel>, write: impl FnOnce() -> Result<()> + Send) -> Result<()> {
-    let caption = format!("The whole band. The sky's colours saturate at {COLOUR_RMS} times each image's rms.");
-    let figure = Figure::grid(2, panels).frame_size(320, 320);
-    let (drawn, written) = rayon::join(|| report.figures([("images", figure, caption)]), write);
+/// Adds the pictures to the report, and draws them while `write` writes the images.
+pub(super) fn show(
+    report: &mut Report,
+    pictures: Vec<Picture>,
+    write: impl FnOnce() -> Result<()> + Send,
+) -> Result<()> {
+    let (drawn, written) = rayon::join(|| report.figures(pictures), write);
     written.and(drawn)
 }
