@@ -41,8 +41,8 @@ pub struct BandPowers {
     pub covariance: Array2<f64>,
     /// The 2-sigma upper limits. Where the fit is poor, they rest on no subtraction of foregrounds.
     pub upper_limit_mk2: Vec<f64>,
-    /// Whether the fit is good and the power, less any excess component, is 3 sigma above zero. Never where
-    /// `k` is below the second delay.
+    /// Whether the fit is good and the power, less any excess component, is 3 sigma above zero. Bands below
+    /// the second delay do not count towards that.
     pub detected: Vec<bool>,
     /// The edges of the narrow shells in which the window functions are given.
     pub window_k_edges: Vec<f64>,

@@ -67,7 +67,7 @@ pub(super) fn report(
     let gain = to_bins.dot(&step.inverse);
     let scatter = &sums.score_covariance + Array2::from_diag(&step.prior_precision);
     let covariance = gain.dot(&scatter).dot(&gain.t());
-    let (power, sd, excess) = (to_bins.dot(&step.estimate), covariance.diag().sqrt(), gain.dot(&sums.excess));
+    let (power, sd) = (to_bins.dot(&step.estimate), covariance.diag().sqrt());
 
     let limit = |bin: usize| {
         let modelled = power[bin].max(0.0) + 2.0 * sd[bin];
@@ -78,9 +78,17 @@ pub(super) fn report(
         let parts = weights.indexed_iter().filter(|(_, weight)| **weight > 0.0);
         modelled.max(parts.map(|(band, weight)| weight * unsubtracted_limit(problem, state, step, sums, band)).sum())
     };
+    let stands_out = |weights: Array1<f64>| {
+        let gain = weights.dot(&step.inverse);
+        let power = weights.dot(&step.estimate) - gain.dot(&sums.excess).max(0.0);
+        power > DETECTION_SIGMA * gain.dot(&scatter).dot(&gain).sqrt()
+    };
     let is_detected = |bin: usize| {
-        let is_clear = k[bin] >= DETECTION_CYCLES * estimator.k_par()[0];
-        is_good && is_clear && power[bin] - excess[bin].max(0.0) > DETECTION_SIGMA * sd[bin]
+        // A wide bin must stand out without its lowest bands too.
+        let mut clear = to_bins.row(bin).to_owned();
+        let bands = problem.basis.bands.iter().zip(problem.band_index(0)..);
+        bands.filter(|(band, _)| band.k < DETECTION_CYCLES * estimator.k_par()[0]).for_each(|(_, at)| clear[at] = 0.0);
+        is_good && stands_out(to_bins.row(bin).to_owned()) && stands_out(clear)
     };
     BandPowers {
         k_edges: estimator.k_edges().edges().to_vec(),
