@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import shlex
+import statistics
 import tempfile
 import tomllib
 from collections.abc import Iterator
@@ -54,8 +55,8 @@ def cell(bench: Bench, line: str) -> str:
     return f"{duration(measured['cpu_s'], 2)}, {measured['peak_mb']:,.0f} MB{written}"
 
 
-def fingerprint(files: list[Path]) -> dict[str, str]:
-    """A digest of each result, less its timings."""
+def with_digests(measured: Measured) -> Measured:
+    """Adds a digest of each result, less its timings."""
 
     def digest(path: Path) -> str:
         with path.open("rb") as file:
@@ -63,25 +64,19 @@ def fingerprint(files: list[Path]) -> dict[str, str]:
                 return json.dumps(json.load(file, object_hook=lambda table: table | {"seconds": None}))
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    return {str(path): digest(path) for path in files if path.name != "report.html"}
-
-
-def fastest(bench: Bench, line: str, threads: int) -> Measured:
-    """The faster of two runs, since other programs can only add to the wall time."""
-    return min((measure(bench, line, threads) for _ in range(2)), key=lambda measured: measured["wall_s"])
+    return measured | {"digests": {(path, digest(path)) for path in measured["files"] if path.name != "report.html"}}
 
 
 def second_core(bench: Bench) -> Iterator[str]:
-    """The table of each long job's wall time on one thread and on two."""
-    yield "| Job | One thread | Two | Gain | Results |\n|---|---|---|---|---|"
+    """The table of each long job's wall time on one thread and on two, as medians of runs that take turns."""
+    yield "| Job | One thread | Two | Gain | Cores busy | Results |\n|---|---|---|---|---|---|"
     for name, line in CASES["long"].items():
-        one = fastest(bench, line, threads=1)
-        files = fingerprint(one["files"])
-        two = fastest(bench, line, threads=2)
-        differing = sorted({Path(path).name for path, _ in files.items() ^ fingerprint(two["files"]).items()})
-        results = f"DIFFER in {', '.join(differing)}" if differing else "Identical"
-        times = " | ".join(duration(each["wall_s"]) for each in (one, two))
-        yield f"| {name} | {times} | {one['wall_s'] / two['wall_s']:.2f}x | {results} |"
+        runs = [with_digests(measure(bench, line, threads)) for threads in (1, 2) * 3]
+        one_s, two_s = (statistics.median(each["wall_s"] for each in runs[first::2]) for first in (0, 1))
+        busy = statistics.median(each["cpu_s"] / each["wall_s"] for each in runs[1::2])
+        differing = {path.name for each in runs for path, _ in each["digests"] ^ runs[0]["digests"]}
+        results = f"DIFFER in {', '.join(sorted(differing))}" if differing else "Identical"
+        yield f"| {name} | {duration(one_s)} | {duration(two_s)} | {one_s / two_s:.2f}x | {busy:.2f} | {results} |"
 
 
 def main() -> None:

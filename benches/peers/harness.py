@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -107,7 +108,8 @@ class Bench:
     def ours(self, *arguments: object, out: str = "run", threads: int = 1) -> Measured:
         """One run's result.json, with what `run` measures. Its files are in `scratch / out`."""
         folder = self.scratch / out
-        cost = run(self.binary, *arguments, "--out", folder, "--threads", threads, "--force", "--quiet")
+        shutil.rmtree(folder, ignore_errors=True)
+        cost = run(self.binary, *arguments, "--out", folder, "--threads", threads, "--quiet")
         return json.loads((folder / "result.json").read_text()) | cost
 
     def peer(self, environment: str, script: str, *arguments: object) -> Measured:

@@ -13,7 +13,7 @@ use crate::vectors::{add_scaled, row_of};
 
 const MAX_ORDER: usize = 24;
 const MAX_ITERATIONS: usize = 300;
-/// The fit ends when an iteration changes the innovations' variance by less than this fraction.
+/// The fit ends when the innovations' variance has changed, or is still to change, by less than this fraction.
 const TOLERANCE: f64 = 2e-4;
 /// White noise of this relative variance is assumed, to keep noiseless data within the reach of rounding errors.
 const FLOOR: f64 = 1e-13;
@@ -48,15 +48,16 @@ impl<'a> Autoregression<'a> {
         let order = ((slots - gaps.len()) / 3).clamp(1, MAX_ORDER);
         bridge(&mut columns, gaps);
         let mut moments = Array2::zeros((slots, order + 1));
-        let band = (0..slots).flat_map(|t| (0..=t.min(order)).map(move |d| [t, d]));
-        let band: Vec<[usize; 2]> = band.collect();
+        let mut band = Vec::with_capacity(moments.len());
+        (0..slots).for_each(|t| band.extend((0..=t.min(order)).map(|d| [t, d])));
         measure(&columns, count, &band, &mut moments);
         let mut gap_of = vec![None; slots];
         gaps.iter().enumerate().for_each(|(index, &gap)| gap_of[gap] = Some(index));
-        let changing: Vec<_> = band.into_iter().filter(|&[t, d]| gap_of[t].or(gap_of[t - d]).is_some()).collect();
+        let mut changing = band;
+        changing.retain(|&[t, d]| gap_of[t].or(gap_of[t - d]).is_some());
         let among_gaps: Vec<_> =
             changing.iter().filter_map(|&[t, d]| Some(([t, d], gap_of[t].zip(gap_of[t - d])?))).collect();
-        let (mut iterations, mut last_variance) = (0, f64::INFINITY);
+        let (mut iterations, mut last_variance, mut last_change) = (0, f64::INFINITY, f64::INFINITY);
         loop {
             let (precision, variance) = vectorised(
                 #[inline(always)]
@@ -64,10 +65,14 @@ impl<'a> Autoregression<'a> {
             );
             let model = Self::new(gaps, precision)?;
             iterations += 1;
-            if gaps.is_empty() || (last_variance / variance - 1.0).abs() < TOLERANCE || iterations == MAX_ITERATIONS {
+            // The changes fall geometrically, which gives the sum of those to come.
+            let change = (last_variance / variance - 1.0).abs();
+            let to_come =
+                if iterations > 2 { change * change / (last_change - change).max(change).max(FLOOR) } else { change };
+            if gaps.is_empty() || to_come < TOLERANCE || iterations == MAX_ITERATIONS {
                 return Ok(model);
             }
-            last_variance = variance;
+            (last_variance, last_change) = (variance, change);
             model.fill(&mut columns);
             measure(&columns, count, &changing, &mut moments);
             among_gaps.iter().for_each(|&(place, pair)| moments[place] += model.gap_covariance[pair]);

@@ -65,21 +65,25 @@ pub(crate) fn fit_groups<'a>(
             }
         }
         let fitted = 2 * cells.len().min(MAX_FITTED_CELLS);
-        let mut sample = Array2::zeros((columns.nrows(), padded(fitted)));
-        let chosen: Vec<usize> = (0..fitted).map(|i| i * 2 * cells.len() / fitted).collect();
-        for (slot, row) in sample.rows_mut().into_iter().enumerate() {
-            let all = row_of(&columns, slot);
-            row.into_slice()
-                .expect("it is new")
-                .iter_mut()
-                .zip(&chosen)
-                .for_each(|(value, &column)| *value = all[column]);
-        }
-        let process = Autoregression::fit(sample, fitted, gaps)?;
+        let process = Autoregression::fit(spread_sample(&columns, 2 * cells.len(), fitted), fitted, gaps)?;
         process.fill(&mut columns);
         Ok(Group { cells: cells.into(), process, columns, gains })
     };
     cells.par_chunks(size).map(fit).collect()
+}
+
+/// `wanted` of the first `count` columns, evenly spread.
+fn spread_sample(columns: &Array2<f64>, count: usize, wanted: usize) -> Array2<f64> {
+    if wanted == count {
+        return columns.clone();
+    }
+    let chosen: Vec<usize> = (0..wanted).map(|i| i * count / wanted).collect();
+    let mut sample = Array2::zeros((columns.nrows(), padded(wanted)));
+    for (slot, row) in sample.rows_mut().into_iter().enumerate() {
+        let all = row_of(columns, slot);
+        row.into_slice().expect("it is new").iter_mut().zip(&chosen).for_each(|(value, &column)| *value = all[column]);
+    }
+    sample
 }
 
 /// What a cube lacks at its missing slots.

@@ -103,17 +103,22 @@ impl Settings {
 
     /// The beam's file, if the setting is a path and no name.
     pub fn beam_file(&self) -> Option<&Path> {
-        self.beam.as_deref().filter(|beam| is_path(beam))
+        self.beam.as_deref().filter(|beam| Beam::is_path(beam))
     }
 
     /// The same, to be changed.
     pub fn beam_file_mut(&mut self) -> Option<&mut PathBuf> {
-        self.beam.as_mut().filter(|beam| is_path(beam))
+        self.beam.as_mut().filter(|beam| Beam::is_path(beam))
     }
 
     /// The beam that the setting names, unless it is absent or a file.
     pub fn named_beam(&self) -> Result<Option<Beam>, PspecError> {
-        Ok(self.beam.as_ref().filter(|beam| !is_path(beam)).map(|name| name.to_string_lossy().parse()).transpose()?)
+        Ok(self
+            .beam
+            .as_ref()
+            .filter(|beam| !Beam::is_path(beam))
+            .map(|name| name.to_string_lossy().parse())
+            .transpose()?)
     }
 
     /// The beam to correct for: the one named here, or else the recorded one. A cube that records none needs a name,
@@ -126,12 +131,6 @@ impl Settings {
             (None, _) => Err(PspecError::NoBeam),
         }
     }
-}
-
-/// No beam's name has a folder, or a letter after a dot.
-fn is_path(beam: &Path) -> bool {
-    let has_extension = beam.extension().is_some_and(|end| end.to_string_lossy().starts_with(char::is_alphabetic));
-    has_extension || beam.components().count() > 1
 }
 
 /// The power of a cell's mean weight with which it enters a bin.

@@ -1,6 +1,6 @@
 //! `spinflip sources`: the catalogue of a restored image.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde::{Deserialize, Serialize};
@@ -85,14 +85,8 @@ impl JobSettings for SourcesJob {
     }
 
     fn inputs(&mut self) -> Vec<&mut PathBuf> {
-        self.images.iter_mut().chain(self.beam.as_mut().filter(|beam| is_file(beam))).collect()
+        self.images.iter_mut().chain(self.beam.as_mut().filter(|beam| Beam::is_path(beam))).collect()
     }
-}
-
-/// No beam's name holds `.fit`, or is that of a file.
-fn is_file(beam: &Path) -> bool {
-    let name = beam.to_string_lossy();
-    name.parse::<Beam>().is_err() && (beam.exists() || name.to_lowercase().contains(".fit"))
 }
 
 impl SourcesArgs {
@@ -164,7 +158,7 @@ impl SourcesJob {
     }
 
     fn primary_beam(&self) -> Result<Option<Beam>> {
-        let read = |beam: &PathBuf| match is_file(beam) {
+        let read = |beam: &PathBuf| match Beam::is_path(beam) {
             true => Ok(read_beam(beam)?),
             false => beam.to_string_lossy().parse().map_err(Error::bad_input),
         };

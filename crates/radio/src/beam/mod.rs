@@ -6,6 +6,7 @@ pub use map::BeamMap;
 
 use std::f64::consts::{LN_2, PI};
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -65,6 +66,12 @@ impl Beam {
     pub fn choices() -> String {
         let names = NAMED.map(|(name, _)| name).join(", ");
         format!("{names}, airy:DIAMETER_M[:FACTOR], gaussian:DIAMETER_M[:FACTOR]")
+    }
+
+    /// Whether a setting is a beam's file and not its name. No name has a folder, or a letter after a dot.
+    pub fn is_path(setting: &Path) -> bool {
+        let ending = setting.extension().unwrap_or_default().to_string_lossy();
+        ending.starts_with(char::is_alphabetic) || setting.components().count() > 1
     }
 
     /// The gain at an offset from the centre: `x_rad` towards higher columns (west), `y_rad` towards higher rows.
