@@ -108,9 +108,9 @@ impl Fit {
         Ok(Self { posterior, spectrum, kernel_spectrum, goodness, warnings, model, settings: settings.clone(), seed })
     }
 
-    /// Hands `take` each named cube, several at a time unless they are large: each component's posterior mean at the best parameters; `foreground`,
-    /// the sum of those that are removed; `residual`, the data less that; and `residual_draw`, the data less a draw
-    /// of it, which unlike `residual` keeps the signal's power.
+    /// Hands `take` each named cube, several at a time unless they are large: each component's posterior mean at the
+    /// best parameters; `foreground`, the sum of those that are removed; `residual`, the data less that; and
+    /// `residual_draw`, the data less a draw of it, which unlike `residual` keeps the signal's power.
     pub fn for_each_cube<E: From<GprError> + Send>(
         &self,
         observation: &Observation,

@@ -1,5 +1,7 @@
 //! What can go wrong in making an image, or in using one.
 
+use spinflip_tasks::{OutOfRange, check_range};
+
 use crate::restoring::BeamFitError;
 
 /// Why an image could not be made, deconvolved or searched.
@@ -19,6 +21,9 @@ pub enum ImagingError {
         /// `√(l² + m²)` at a corner.
         corner: f64,
     },
+    /// A setting is out of range.
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
     /// No sample has any weight.
     #[error("every cross-correlation sample is flagged, so there is nothing to image")]
     AllFlagged,
@@ -59,8 +64,6 @@ pub(crate) fn require_memory(bytes: usize) -> Result<(), ImagingError> {
 }
 
 /// Checks that each named setting lies between two bounds, which are allowed.
-pub(crate) fn require_within(settings: &[(&str, f64, f64, f64)]) -> Result<(), ImagingError> {
-    settings.iter().try_for_each(|&(name, value, least, most)| {
-        require((least..=most).contains(&value), format!("`{name}` is {value}; it must be from {least} to {most}"))
-    })
+pub(crate) fn require_within(settings: &[(&'static str, f64, f64, f64)]) -> Result<(), ImagingError> {
+    Ok(settings.iter().try_for_each(|&(name, value, least, most)| check_range(name, value, least..=most))?)
 }

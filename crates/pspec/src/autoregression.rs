@@ -65,10 +65,13 @@ impl<'a> Autoregression<'a> {
             );
             let model = Self::new(gaps, precision)?;
             iterations += 1;
-            // The changes fall geometrically, which gives the sum of those to come.
+            // Once they are small the changes fall geometrically, which gives the sum of those to come.
             let change = (last_variance / variance - 1.0).abs();
-            let to_come =
-                if iterations > 2 { change * change / (last_change - change).max(change).max(FLOOR) } else { change };
+            let to_come = if last_change < 0.1 {
+                change * change / (last_change - change).max(change).max(FLOOR)
+            } else {
+                change
+            };
             if gaps.is_empty() || to_come < TOLERANCE || iterations == MAX_ITERATIONS {
                 return Ok(model);
             }

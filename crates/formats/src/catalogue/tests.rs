@@ -57,6 +57,8 @@ fn positions_may_be_sexagesimal() {
         let text = "RAJ2000;DEJ2000;S_200;alpha\n01 00 00.0;-00 30 00;2;-0.8\n".replace(';', separator);
         assert_source(&read_text(&text).unwrap().sources[0], 2e8, &[15.0, -0.5, 2.0]);
     }
+    let unsigned = read_text("RAJ2000,DEJ2000,S_200,alpha\n01 00 00,30 30 00,2,-0.8\n").unwrap();
+    assert_source(&unsigned.sources[0], 2e8, &[15.0, 30.5, 2.0]);
     let mixed = table("RA;Dec", "01:00:00;-00:30:00;2;-0,8\n15,5;-00:30:00").unwrap_err().to_string();
     assert!(mixed.contains("line 3: expected an angle such as `01:00:00`, found `15,5`"), "{mixed}");
 }

@@ -112,11 +112,13 @@ pub(super) fn find_separator(body: &str) -> u8 {
         // The later half is past any title.
         let cells = (records.len() / 2..records.len()).flat_map(|record| records.cells(record));
         let telling = cells.filter(|cell| cell.bytes().any(|b| b.is_ascii_digit() || b",;|".contains(&b)));
-        let has_tabs = separator == b'\t' && records.len() > 0 && records.width(records.len() - 1) > 1;
+        let last: Vec<&str> = records.len().checked_sub(1).into_iter().flat_map(|last| records.cells(last)).collect();
+        let has_position = last.iter().filter(|cell| is_spaced_angle(cell)).count() == 2;
+        let has_angles = has_position || (separator == b'\t' && last.len() > 1);
         let worth = |cell: &str| match cell {
             _ if is_number(cell) => 1,
-            // Splitting at white space frees its three parts too, if tabs stand around it.
-            _ if is_spaced_angle(cell) => 3 * i64::from(has_tabs),
+            // Splitting at white space frees its three parts too.
+            _ if is_spaced_angle(cell) => 3 * i64::from(has_angles),
             _ if is_marked_angle(cell) => 0,
             _ => -1,
         };

@@ -180,7 +180,7 @@ fn finish(
     if verdict.goodness.is_poor {
         let cell = best.member.problem.data.grid().describe_cell(verdict.goodness.largest_cell);
         let residual = if verdict.goodness.worst == Misfit::Outlier { "worst outlier" } else { "largest residual" };
-        warnings.push(format!("the {residual} is at {cell}; --flag-mhz leaves out channels that hold interference"));
+        warnings.push(format!("the {residual} is at {cell}"));
     }
     // Members are weighed by nested sampling, so any other method can only resample the best of them.
     let resampled = (best.posterior.method != settings.sampler.method)

@@ -70,7 +70,10 @@ fn conclusions(fit: &Fit, truth: Option<&Signal>, report: &mut Report) {
     report.set("bayes_factors", json!({ "systematic": verdict.systematic, "signal": verdict.signal }));
     report.set("goodness_of_fit", verdict.goodness);
     if verdict.goodness.is_poor {
-        report.warn("the model is a poor fit to the data, so the signal and its errors may be wrong");
+        report.warn(
+            "the model is a poor fit to the data, so the signal and its errors may be wrong; --flag-mhz leaves out \
+             channels that hold interference",
+        );
     }
     sentences.into_iter().for_each(|sentence| report.say(sentence));
     if let Some(rmse_k) = truth.map(|truth| fit.rmse_k(truth)) {

@@ -49,7 +49,13 @@ impl Chain {
             observation.view(&cone).map_err(|error| Error::bad_file(path, error))
         };
         let signal = settings.lightcone.as_deref().map(view).transpose()?;
-        let warnings = sky_warnings(&chain.observation.sky, observation.patches(), &settings.catalogues, dropped);
+        let warnings = sky_warnings(
+            &chain.observation.sky,
+            observation.patches(),
+            &settings.catalogues,
+            dropped,
+            "--whole-sky keeps all",
+        );
         Ok(Self { observation, signal, warnings })
     }
 

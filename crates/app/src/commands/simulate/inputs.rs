@@ -26,7 +26,13 @@ pub fn read_sources(paths: &[PathBuf]) -> Result<(Option<Vec<Source>>, usize)> {
 }
 
 /// What became of the catalogues' sources, where the user may not expect it.
-pub fn sky_warnings(sky: &SkySettings, patches: &Patches, catalogues: &[PathBuf], dropped: usize) -> Vec<String> {
+pub fn sky_warnings(
+    sky: &SkySettings,
+    patches: &Patches,
+    catalogues: &[PathBuf],
+    dropped: usize,
+    how_to_keep: &str,
+) -> Vec<String> {
     let mut warnings = Vec::new();
     if dropped > 0 {
         warnings.push(format!("sources dropped for an invalid flux or spectral index: {dropped}"));
@@ -34,7 +40,7 @@ pub fn sky_warnings(sky: &SkySettings, patches: &Patches, catalogues: &[PathBuf]
     if !catalogues.is_empty() && patches.left_out + patches.outer.len() > 0 {
         warnings.push(format!(
             "of the sources more than {}° from the phase centre, {} were left out and {} above {} Jy were scaled by \
-             {}; --ra-deg and --dec-deg move the centre",
+             {}; --ra-deg and --dec-deg move the centre, and {how_to_keep}",
             sky.inner_radius_deg,
             patches.left_out,
             patches.outer.len(),

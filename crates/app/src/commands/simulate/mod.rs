@@ -62,7 +62,7 @@ impl<'a> Simulation<'a> {
         let (sources, dropped) = read_sources(&settings.catalogues)?;
         let cuts = if sources.is_none() || settings.cut_sky { observation.sky } else { observation.sky.uncut() };
         let patches = cuts.patches(simulator.track().centre(), sources, config.seed)?;
-        let warnings = sky_warnings(&cuts, &patches, &settings.catalogues, dropped);
+        let warnings = sky_warnings(&cuts, &patches, &settings.catalogues, dropped, "without --cut-sky all are kept");
         let sky = simulator.sky(patches.sources())?;
         Ok(Self { config, format, simulator, patches, dropped, warnings, sky })
     }
