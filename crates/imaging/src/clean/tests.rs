@@ -163,5 +163,5 @@ fn nothing_to_clean_takes_no_major_cycle_and_bad_input_says_why() {
     assert!(refusal(vec![DirtyBand { weight: 0.0, ..blank.clone() }], settings.clone()).contains("flagged"));
     assert!(refusal(vec![array.band(1e8, Array2::from_elem((32, 32), f64::NAN))], settings.clone()).contains("blank"));
     assert!(refusal(vec![], settings.clone()).contains("no sub-band"));
-    assert!(refusal(vec![blank], CleanSettings { mgain: 1.5, ..settings }).contains("`mgain` is 1.5"));
+    assert!(refusal(vec![blank], CleanSettings { mgain: 1.5, ..settings }).contains("to 1; found 1.5"));
 }
